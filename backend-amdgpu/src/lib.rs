@@ -1,0 +1,1 @@
+//! The native AMD GPU back end of ptx2gcn.

@@ -1,0 +1,1 @@
+//! AMD GPU targets, instruction encodings and code objects for ptx2gcn.

@@ -1,0 +1,1 @@
+//! The strict AMD GPU simulator of ptx2gcn.

@@ -1,0 +1,1 @@
+//! Compiles NVIDIA PTX to AMD GPU code objects.
