@@ -1,1 +1,7 @@
 //! The SSA IR of ptx2gcn, with its analyses, passes and interpreter.
+//!
+//! This crate is internal: its API, its pass names and the IR's text form may change in any release.
+//! It knows no AMD opcode.
+
+pub mod analysis;
+pub mod ir;

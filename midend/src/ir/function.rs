@@ -1,0 +1,317 @@
+//! Functions, blocks and instructions.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Extent, KernelParam, Op, Type};
+
+/// Names an instruction and its result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+/// Names a basic block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+impl Block {
+    /// Where a function starts. No edge leads to it.
+    pub const ENTRY: Self = Self(0);
+}
+
+/// Names a piece of a function's local memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+/// A byte offset into the source text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location(pub u32);
+
+/// The definition of a value.
+#[derive(Clone, Debug)]
+pub struct Inst {
+    /// What it computes.
+    pub op: Op,
+    /// The result's type.
+    pub ty: Type,
+    /// Its operands.
+    pub args: SmallVec<[Value; 4]>,
+    /// The source instruction that it came from.
+    pub location: Location,
+}
+
+/// A way to a block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// Where it leads.
+    pub target: Block,
+    /// One value for each parameter of the target.
+    pub args: Vec<Value>,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self { target, args: Vec::new() }
+    }
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    /// Goes on elsewhere.
+    Jump(Edge),
+    /// Takes the first edge where the `B1` condition holds, else the second. Their targets differ.
+    Branch(Value, [Edge; 2]),
+    /// Leaves a device function with these results.
+    Return(Vec<Value>),
+    /// Ends the thread.
+    #[default]
+    Exit,
+}
+
+impl Terminator {
+    /// The edges that leave the block.
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_ref(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) | Self::Exit => &[],
+        }
+    }
+
+    /// The edges that leave the block.
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_mut(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) | Self::Exit => &mut [],
+        }
+    }
+
+    /// The condition or the results: the values that it reads, apart from edge arguments.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Self::Branch(condition, _) => std::slice::from_ref(condition),
+            Self::Return(results) => results,
+            Self::Jump(_) | Self::Exit => &[],
+        }
+    }
+
+    /// Every value that it reads.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    /// Every value that it reads.
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let (operands, edges): (&mut [Value], &mut [Edge]) = match self {
+            Self::Jump(edge) => (&mut [], std::slice::from_mut(edge)),
+            Self::Branch(condition, edges) => (std::slice::from_mut(condition), edges),
+            Self::Return(results) => (results, &mut []),
+            Self::Exit => (&mut [], &mut []),
+        };
+        operands.iter_mut().chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
+    }
+}
+
+/// The contents of a block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Its parameters, each an [`Op::Param`] of at most `B64`.
+    pub params: Vec<Value>,
+    /// Its instructions, in order.
+    pub insts: Vec<Value>,
+    /// How it ends.
+    pub terminator: Terminator,
+}
+
+/// What a kernel tells its launcher.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// Its arguments, in order.
+    pub params: Vec<KernelParam>,
+    /// The most threads that a block may have, if the source says.
+    pub max_threads: Option<u32>,
+    /// The one shape that a block may have, if the source says.
+    pub required_block: Option<[u32; 3]>,
+    /// The bytes of static shared memory, once its variables have been given addresses.
+    pub shared_bytes: u32,
+}
+
+/// Who starts a function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    /// The host launches it.
+    Kernel(KernelInfo),
+    /// Other functions call it.
+    Device {
+        /// The types of its arguments.
+        params: Vec<Type>,
+        /// The types of its results.
+        results: Vec<Type>,
+    },
+}
+
+/// A kernel or device function. Between passes, every block is reachable from the entry.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Unique among the module's functions and variables.
+    pub name: String,
+    /// Who starts it.
+    pub kind: FunctionKind,
+    /// Its declaration.
+    pub location: Location,
+    /// Empty if the function is only declared.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// Its local memory.
+    pub slots: PrimaryMap<Slot, Extent>,
+    values: PrimaryMap<Value, Inst>,
+    constants: FxHashMap<(Type, u64), Value>,
+}
+
+impl Function {
+    /// A function without blocks.
+    pub fn new(name: String, kind: FunctionKind, location: Location) -> Self {
+        Self {
+            name,
+            kind,
+            location,
+            blocks: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// What the function tells its launcher, if it is a kernel.
+    pub fn kernel(&self) -> Option<&KernelInfo> {
+        match &self.kind {
+            FunctionKind::Kernel(info) => Some(info),
+            FunctionKind::Device { .. } => None,
+        }
+    }
+
+    /// One more than the highest value index, for sizing side tables. Removed values still count.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Makes a value that is in no block yet.
+    pub fn create(&mut self, op: Op, ty: Type, args: &[Value], location: Location) -> Value {
+        self.values.push(Inst { op, ty, args: SmallVec::from_slice(args), location })
+    }
+
+    /// The one constant of this type with the low bits of `bits`.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.mask();
+        *self.constants.entry((ty, bits)).or_insert_with(|| {
+            self.values.push(Inst { op: Op::Const(bits), ty, args: SmallVec::new(), location: self.location })
+        })
+    }
+
+    /// An unspecified value.
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.create(Op::Undef, ty, &[], self.location)
+    }
+
+    /// The bits of a constant.
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// Adds an empty block that exits.
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Appends a parameter to a block. The caller extends the edges that lead there.
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.create(Op::Param, ty, &[], self.location);
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    /// Every instruction, block by block.
+    pub fn insts(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| &block.insts).copied()
+    }
+
+    /// Passes every operand and edge argument through `map`.
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for block in self.blocks.values_mut() {
+            for &inst in &block.insts {
+                self.values[inst].args.iter_mut().for_each(|arg| *arg = map(*arg));
+            }
+            block.terminator.uses_mut().for_each(|arg| *arg = map(*arg));
+        }
+    }
+
+    /// Renumbers the blocks in this order, which starts at the entry, and drops those left out.
+    pub fn reorder_blocks(&mut self, order: &[Block]) {
+        let mut renamed = SecondaryMap::with_default(Block::ENTRY);
+        let mut blocks = PrimaryMap::with_capacity(order.len());
+        for &block in order {
+            renamed[block] = blocks.push(std::mem::take(&mut self.blocks[block]));
+        }
+        for edge in blocks.values_mut().flat_map(|block: &mut BlockData| block.terminator.edges_mut()) {
+            edge.target = renamed[edge.target];
+        }
+        self.blocks = blocks;
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.values[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.values[value]
+    }
+}
+
+/// Values that stand for others. The IR keeps no use lists, so a pass gathers these and applies them once.
+#[derive(Default)]
+pub struct Replacements(SecondaryMap<Value, PackedOption<Value>>);
+
+impl Replacements {
+    /// Makes uses of `old` read `new`, which must not lead back to `old`.
+    pub fn insert(&mut self, old: Value, new: Value) {
+        self.0[old] = new.into();
+    }
+
+    /// What a use of `value` should read.
+    pub fn resolve(&mut self, mut value: Value) -> Value {
+        let mut last = value;
+        while let Some(next) = self.0[last].expand() {
+            last = next;
+        }
+        while let Some(next) = self.0[value].expand() {
+            self.0[value] = last.into();
+            value = next;
+        }
+        last
+    }
+
+    /// Rewrites every use in the function.
+    pub fn apply(&mut self, function: &mut Function) {
+        if !self.0.is_empty() {
+            function.map_uses(|value| self.resolve(value));
+        }
+    }
+}
+
+#[test]
+fn an_instruction_grows_only_by_decision() {
+    assert_eq!(size_of::<Inst>(), 48);
+}

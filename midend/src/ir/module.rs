@@ -1,0 +1,74 @@
+//! Modules: functions and the variables that they share.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::{Extent, Function, Location, Space};
+
+/// Names a function of a module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "fn");
+
+/// Names a variable of a module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VariableId(u32);
+entity_impl!(VariableId, "var");
+
+/// Something with an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// A variable.
+    Variable(VariableId),
+    /// A device function.
+    Function(FunctionId),
+}
+
+/// One translation unit.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Kernels and device functions, in source order.
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// Global, constant and shared variables, wherever they were declared.
+    pub variables: PrimaryMap<VariableId, Variable>,
+}
+
+/// A global, constant or shared variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Unique among the module's functions and variables.
+    pub name: String,
+    /// Where it lives.
+    pub space: Space,
+    /// Its size and alignment.
+    pub extent: Extent,
+    /// Defined elsewhere. An external shared variable is the launch's dynamic shared memory.
+    pub external: bool,
+    /// Its first bytes. The rest is zero, or unspecified in shared memory.
+    pub init: Vec<u8>,
+    /// Addresses that are written over `init` at load time.
+    pub addresses: Vec<AddressInit>,
+    /// Its declaration.
+    pub location: Location,
+}
+
+/// A 64-bit address within a variable's initial contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AddressInit {
+    /// Where in the variable it stands.
+    pub offset: u32,
+    /// A global or constant variable, or a function.
+    pub symbol: Symbol,
+    /// Added to the symbol's address.
+    pub addend: i64,
+}
+
+/// One argument of a kernel, which reads it from [`Space::Param`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelParam {
+    /// Its name in the source.
+    pub name: String,
+    /// Its address, as CUDA lays arguments out.
+    pub offset: u32,
+    /// Its size and alignment.
+    pub extent: Extent,
+}

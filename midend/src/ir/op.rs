@@ -1,0 +1,368 @@
+//! Operations.
+
+use super::types::named_enum;
+use super::{Access, AtomicOp, FunctionId, Ordering, Scope, Slot, Space, Symbol};
+
+/// What an instruction computes. Operands are listed in order; unless said otherwise they have the
+/// result's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A parameter of a block. The entry block's are the arguments of a device function.
+    Param,
+    /// A constant of up to 64 bits, zero-extended.
+    Const(u64),
+    /// An unspecified value, such as a register that was never written. Belongs to no block.
+    Undef,
+    /// A `B32` fact about the launch (`B64` for [`Special::ParamBase`]).
+    Special(Special),
+    /// The address of a variable in its own space, or the `B64` address of a function.
+    Address(Symbol),
+    /// The local address of a stack slot.
+    SlotAddress(Slot),
+
+    /// Integer arithmetic on `B16`, `B32` or `B64`. `and`, `or` and `xor` also take `B1`.
+    Int(IntOp),
+    /// `a, b`: compares integers of one type, giving `B1`.
+    Compare(IntCond),
+    /// `condition, a, b`: `a` where the `B1` condition holds, else `b`. Up to `B64`.
+    Select,
+    /// `a`: widens `B1`, `B16` or `B32` to at most `B64`.
+    Extend(Sign),
+    /// `a`: the bits of a wider value from this position up. The result is `B16`, `B32` or `B64`,
+    /// and the position a multiple of 16 for `B16`, else of 32.
+    Extract(u8),
+    /// Joins two `B16`, or two to four pieces of `B32` or `B64`, lowest first.
+    Concat,
+    /// `low, high, amount`: the low half of `high:low >> (amount % 32)`. All `B32`.
+    FunnelShift,
+    /// `low, high, selector`: each byte of the selector, 0 to 7, picks that byte of `high:low`.
+    /// Any other selector byte gives an unspecified byte. All `B32`.
+    Permute,
+    /// `a, b, sum`: `sum` plus the four products of the bytes of `a` and `b`, wrapping. All `B32`.
+    Dot4(Sign, Sign),
+
+    /// Float arithmetic. Where a result is NaN, its sign and payload are unspecified.
+    Float(FloatOp, FloatMode),
+    /// `a, b`: compares floats of one type, giving `B1`. Only the mode's `flush` counts.
+    FloatCompare(FloatCond, FloatMode),
+    /// `a`: changes a float's width, by one step of 16, 32, 64. Narrowing rounds by the mode.
+    /// `flush` applies to the `B32` side alone.
+    FloatConvert(FloatMode),
+    /// `a`: the `B32` or `B64` float that a `B32` or `B64` integer rounds to.
+    IntToFloat(Sign, Rounding),
+    /// `a`: a `B32` or `B64` float as a `B32` or `B64` integer, truncated and saturated. NaN gives 0.
+    FloatToInt(Sign),
+
+    /// `a`: the generic form of an address in this space. For global and constant addresses it
+    /// changes no bit, but records where the pointer points.
+    ToGeneric(Space),
+    /// `a`: the address in this space of a generic pointer into it.
+    FromGeneric(Space),
+    /// `a`: whether a generic pointer points into global, shared or local memory, as `B1`.
+    InSpace(Space),
+    /// `base [, index]`
+    Load(Access),
+    /// `base, value [, index]`
+    Store(Access),
+    /// `base, x [, new] [, index]`: updates 4 or 8 bytes and gives the old value.
+    Atomic(AtomicOp, Access),
+    /// Orders this thread's earlier accesses before its later ones, for all threads in the scope.
+    Fence(Scope),
+    /// Waits for every thread of the block that has not exited, and acts as a fence for the block.
+    Barrier,
+    /// Ends the launch with an error.
+    Trap,
+
+    /// `arguments...`: calls a device function. `Void`; [`Op::Result`] reads what it returns.
+    Call(FunctionId),
+    /// `address, arguments...`: as `Call`, through a function's address.
+    CallIndirect,
+    /// `call`: the returned value with this index. Stands directly after the call or its other results.
+    Result(u32),
+    /// `a`: the same value, but never uniform. It keeps each thread's own last value when threads
+    /// leave a loop in different iterations.
+    PerThread,
+}
+
+impl Op {
+    /// Whether the instruction must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(access) => access.ordering == Ordering::Relaxed,
+            Self::Store(_) | Self::Atomic(..) | Self::Fence(_) | Self::Barrier | Self::Trap => true,
+            Self::Call(_) | Self::CallIndirect => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it depends on its operands alone and cannot fault, so that it may run anywhere.
+    pub fn is_pure(self) -> bool {
+        match self {
+            Self::Param | Self::Load(_) | Self::Result(_) | Self::PerThread => false,
+            _ => !self.has_effect(),
+        }
+    }
+
+    /// The access of a load, store or atomic, and the position that its index operand would have.
+    pub fn access(self) -> Option<(Access, usize)> {
+        match self {
+            Self::Load(access) => Some((access, 1)),
+            Self::Atomic(AtomicOp::CompareExchange, access) => Some((access, 3)),
+            Self::Store(access) | Self::Atomic(_, access) => Some((access, 2)),
+            _ => None,
+        }
+    }
+
+    /// The access of a load, store or atomic.
+    pub fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Self::Load(access) | Self::Store(access) | Self::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
+named_enum! {
+    /// How an integer's top bit is read.
+    Sign {
+        Unsigned = "u",
+        Signed = "s",
+    }
+}
+
+named_enum! {
+    /// A dimension of the grid.
+    Axis {
+        X = "x",
+        Y = "y",
+        Z = "z",
+    }
+}
+
+/// A fact about the launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    /// The thread's position in its block.
+    ThreadId(Axis),
+    /// The block's size in threads.
+    BlockDim(Axis),
+    /// The block's position in the grid.
+    BlockId(Axis),
+    /// The grid's size in blocks.
+    GridDim(Axis),
+    /// The thread's position in its warp of 32.
+    LaneId,
+    /// The bytes of shared memory that the launch adds to the kernel's own.
+    DynamicSharedSize,
+    /// The high word of every generic pointer into shared or local memory. The low word is the address.
+    Aperture(Space),
+    /// The generic address of the kernel's arguments.
+    ParamBase,
+}
+
+named_enum! {
+    /// Integer operations. They wrap. Negation is `sub 0, a`, and complement is `xor` with all ones.
+    IntOp {
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        /// The high half of the product. `B32` and `B64` only, as are all down to `urem`.
+        MulHighS = "smulhi",
+        MulHighU = "umulhi",
+        /// Rounds towards zero. Unspecified for a zero divisor; `MIN / -1` is `MIN`.
+        DivS = "sdiv",
+        DivU = "udiv",
+        /// Has the dividend's sign. Unspecified for a zero divisor.
+        RemS = "srem",
+        RemU = "urem",
+        MinS = "smin",
+        MinU = "umin",
+        MaxS = "smax",
+        MaxU = "umax",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        /// The amount of a shift is a `B32`, taken modulo the width.
+        Shl = "shl",
+        ShrS = "sshr",
+        ShrU = "ushr",
+        /// One operand, and `B32` only, as are all below.
+        CountOnes = "popcount",
+        /// 32 for zero.
+        LeadingZeros = "clz",
+        ReverseBits = "brev",
+    }
+}
+
+impl IntOp {
+    /// The number of operands.
+    pub const fn arity(self) -> usize {
+        if matches!(self, Self::CountOnes | Self::LeadingZeros | Self::ReverseBits) { 1 } else { 2 }
+    }
+
+    /// Whether the second operand is a shift amount.
+    pub const fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::ShrS | Self::ShrU)
+    }
+
+    /// Whether the two operands may swap.
+    pub const fn commutes(self) -> bool {
+        use IntOp::*;
+        matches!(self, Add | Mul | MulHighS | MulHighU | MinS | MinU | MaxS | MaxU | And | Or | Xor)
+    }
+}
+
+named_enum! {
+    /// An integer comparison.
+    IntCond {
+        Eq = "eq",
+        Ne = "ne",
+        LtS = "slt",
+        GeS = "sge",
+        GtS = "sgt",
+        LeS = "sle",
+        LtU = "ult",
+        GeU = "uge",
+        GtU = "ugt",
+        LeU = "ule",
+    }
+}
+
+impl IntCond {
+    /// The comparison that holds exactly when this one does not.
+    pub fn inverse(self) -> Self {
+        // Inverses are declared in pairs.
+        <Self as super::Named>::ALL[self as usize ^ 1]
+    }
+
+    /// The same comparison with its operands swapped.
+    pub const fn swapped(self) -> Self {
+        match self {
+            Self::Eq | Self::Ne => self,
+            Self::LtS => Self::GtS,
+            Self::GeS => Self::LeS,
+            Self::GtS => Self::LtS,
+            Self::LeS => Self::GeS,
+            Self::LtU => Self::GtU,
+            Self::GeU => Self::LeU,
+            Self::GtU => Self::LtU,
+            Self::LeU => Self::GeU,
+        }
+    }
+
+    /// How the operands are read.
+    pub const fn sign(self) -> Sign {
+        if matches!(self, Self::LtS | Self::GeS | Self::GtS | Self::LeS) {
+            Sign::Signed
+        } else {
+            Sign::Unsigned
+        }
+    }
+}
+
+named_enum! {
+    /// A float comparison. The discriminant is the set of relations for which it holds:
+    /// 1 less, 2 equal, 4 greater, 8 unordered.
+    FloatCond {
+        Never = "never",
+        Lt = "lt",
+        Eq = "eq",
+        Le = "le",
+        Gt = "gt",
+        Ne = "ne",
+        Ge = "ge",
+        Ordered = "num",
+        Unordered = "nan",
+        LtOrNan = "ltu",
+        EqOrNan = "equ",
+        LeOrNan = "leu",
+        GtOrNan = "gtu",
+        NeOrNan = "neu",
+        GeOrNan = "geu",
+        Always = "always",
+    }
+}
+
+impl FloatCond {
+    /// The comparison that holds exactly when this one does not.
+    pub fn inverse(self) -> Self {
+        <Self as super::Named>::ALL[self as usize ^ 15]
+    }
+}
+
+named_enum! {
+    /// Float operations. Subtraction is `fadd` of an `fneg`.
+    FloatOp {
+        /// Flips the sign bit, whatever the mode.
+        Neg = "fneg",
+        /// Clears the sign bit, whatever the mode.
+        Abs = "fabs",
+        Add = "fadd",
+        Mul = "fmul",
+        /// `a * b + c`, rounded once.
+        Fma = "fma",
+        /// Correctly rounded, to nearest only. `B32` and `B64`.
+        Div = "fdiv",
+        /// Correctly rounded, to nearest only. `B32` and `B64`.
+        Sqrt = "fsqrt",
+        /// A NaN operand yields the other one, and -0 is less than +0.
+        Min = "fmin",
+        /// As `fmin`.
+        Max = "fmax",
+        /// Clamps to `[+0, 1]`. NaN gives +0.
+        Saturate = "fsat",
+        /// Rounds to a whole number in the mode's direction.
+        Round = "fround",
+        /// `a, exponent`: `a * 2^exponent`, rounded once. The exponent is a signed `B32`. `B32` and `B64`.
+        Scale = "fscale",
+        /// Within 1 ulp on `B32`, where it always flushes, as do all below. On `B64`, which only this
+        /// and `frsqrt` take, subnormals are kept and the relative error is at most 2^-22.
+        RcpApprox = "frcp",
+        RsqrtApprox = "frsqrt",
+        SqrtApprox = "fsqrt_approx",
+        Exp2Approx = "fexp2",
+        Log2Approx = "flog2",
+        /// Takes turns, not radians, of magnitude at most 256.
+        SinApprox = "fsin",
+        /// As `fsin`.
+        CosApprox = "fcos",
+    }
+}
+
+impl FloatOp {
+    /// The number of operands.
+    pub const fn arity(self) -> usize {
+        match self {
+            Self::Fma => 3,
+            Self::Add | Self::Mul | Self::Div | Self::Min | Self::Max | Self::Scale => 2,
+            _ => 1,
+        }
+    }
+}
+
+named_enum! {
+    /// The direction in which an inexact result is rounded.
+    Rounding {
+        /// Ties go to even.
+        Nearest = "rn",
+        Up = "rp",
+        Down = "rm",
+        Zero = "rz",
+    }
+}
+
+/// The environment of one float operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FloatMode {
+    /// How the result is rounded.
+    pub rounding: Rounding,
+    /// Subnormal operands and results become zeros of the same sign.
+    pub flush: bool,
+    /// An `fmul` and an `fadd` that both allow it may fuse into an `fma`.
+    pub contract: bool,
+}
+
+impl FloatMode {
+    /// To nearest, with subnormals, and not fused.
+    pub const IEEE: Self = Self { rounding: Rounding::Nearest, flush: false, contract: false };
+}
