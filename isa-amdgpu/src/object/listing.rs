@@ -1,0 +1,144 @@
+//! A module as assembly for `llvm-mc`: everything but the instructions, which the caller prints.
+
+use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
+
+use rmpv::Value;
+
+use super::image::Section;
+use super::write::{ENTRY_ALIGN, check, target_id};
+use super::{Kernel, KernelDescriptor, Variable, WriteError, metadata};
+use crate::Target;
+
+/// Prints a symbol so that an assembler reads it as a name, even `v0`, `vcc` or `%x`.
+pub struct SymbolName<'a>(pub &'a str);
+
+impl Display for SymbolName<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "\"{}\"", self.0)
+    }
+}
+
+/// The assembly of the module that [`write`](super::write()) would write. `bodies` holds each kernel's
+/// instructions, as whole lines whose labels start with `.L` and are unique in the module.
+pub fn listing(
+    target: &Target,
+    kernels: &[Kernel],
+    bodies: &[String],
+    variables: &[Variable],
+) -> Result<String, WriteError> {
+    assert_eq!(kernels.len(), bodies.len(), "each kernel has one body");
+    check(kernels, variables)?;
+    let id = target_id(target);
+    let module = fmt::from_fn(|f| {
+        writeln!(f, "\t.amdgcn_target \"{id}\"\n\t.amdhsa_code_object_version 5")?;
+        for (index, (kernel, body)) in kernels.iter().zip(bodies).enumerate() {
+            let name = SymbolName(&kernel.name);
+            start_symbol(f, &kernel.name, Section::Text, ENTRY_ALIGN)?;
+            writeln!(f, "{body}.Lkernel_end{index}:\n\t.size {name}, .Lkernel_end{index}-{name}")?;
+            descriptor(f, target, kernel)?;
+        }
+        for variable in variables {
+            contents(f, variable, variables)?;
+        }
+        writeln!(f, "\n\t.amdgpu_metadata\n---")?;
+        yaml(f, &metadata::document(&id, kernels.iter().map(|kernel| kernel.metadata(target))), "", "")?;
+        writeln!(f, "...\n\t.end_amdgpu_metadata")
+    });
+    Ok(module.to_string())
+}
+
+fn start_symbol(f: &mut Formatter, name: &str, section: Section, align: u64) -> fmt::Result {
+    let (name, kind) = (SymbolName(name), if section == Section::Text { "function" } else { "object" });
+    writeln!(f, "\n\t.section {}\n\t.globl {name}\n\t.protected {name}", section.name())?;
+    writeln!(f, "\t.type {name},@{kind}\n\t.p2align {}\n{name}:", align.ilog2())
+}
+
+fn descriptor(f: &mut Formatter, target: &Target, kernel: &Kernel) -> fmt::Result {
+    let d = kernel.descriptor(target);
+    let (inputs, mode) = (d.inputs, d.float_mode);
+    let directives: &[(&str, u32)] = &[
+        ("group_segment_fixed_size", d.lds_size),
+        ("private_segment_fixed_size", d.scratch_size),
+        ("kernarg_size", d.kernarg_size),
+        ("user_sgpr_count", d.user_sgpr_count.into()),
+        ("user_sgpr_private_segment_buffer", inputs.private_segment_buffer.into()),
+        ("user_sgpr_dispatch_ptr", inputs.dispatch_ptr.into()),
+        ("user_sgpr_queue_ptr", inputs.queue_ptr.into()),
+        ("user_sgpr_kernarg_segment_ptr", inputs.kernarg_segment_ptr.into()),
+        ("user_sgpr_dispatch_id", inputs.dispatch_id.into()),
+        ("user_sgpr_flat_scratch_init", inputs.flat_scratch_init.into()),
+        ("user_sgpr_private_segment_size", inputs.private_segment_size.into()),
+        ("uses_dynamic_stack", d.uses_dynamic_stack.into()),
+        ("system_sgpr_private_segment_wavefront_offset", inputs.private_segment.into()),
+        ("system_sgpr_workgroup_id_x", inputs.workgroup_id[0].into()),
+        ("system_sgpr_workgroup_id_y", inputs.workgroup_id[1].into()),
+        ("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
+        ("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
+        ("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
+        ("next_free_vgpr", kernel.vgprs),
+        ("next_free_sgpr", kernel.sgprs),
+        ("reserve_vcc", kernel.uses_vcc.into()),
+        ("reserve_flat_scratch", kernel.uses_flat_scratch.into()),
+        ("float_round_mode_32", mode.round_32.into()),
+        ("float_round_mode_16_64", mode.round_16_64.into()),
+        ("float_denorm_mode_32", mode.denorm_32.into()),
+        ("float_denorm_mode_16_64", mode.denorm_16_64.into()),
+        ("dx10_clamp", mode.dx10_clamp.into()),
+        ("ieee_mode", mode.ieee.into()),
+        ("fp16_overflow", mode.fp16_overflow.into()),
+    ];
+    writeln!(f, "\n\t.section .rodata\n\t.p2align {}", KernelDescriptor::SIZE.ilog2())?;
+    writeln!(f, "\t.amdhsa_kernel {}", SymbolName(&kernel.name))?;
+    for (directive, value) in directives {
+        writeln!(f, "\t\t.amdhsa_{directive} {value}")?;
+    }
+    writeln!(f, "\t.end_amdhsa_kernel")
+}
+
+fn contents(f: &mut Formatter, variable: &Variable, all: &[Variable]) -> fmt::Result {
+    start_symbol(f, &variable.name, variable.section(), variable.align)?;
+    let mut at = 0;
+    for address in &variable.addresses {
+        bytes(f, &variable.initial, at..address.offset)?;
+        writeln!(f, "\t.quad {}{:+}", SymbolName(&all[address.variable].name), address.addend)?;
+        at = address.offset + 8;
+    }
+    bytes(f, &variable.initial, at..variable.size)?;
+    writeln!(f, "\t.size {}, {}", SymbolName(&variable.name), variable.size)
+}
+
+/// Prints a range of the endless string that is `initial` followed by zeros.
+fn bytes(f: &mut Formatter, initial: &[u8], range: Range<u64>) -> fmt::Result {
+    let clamp = |offset: u64| offset.min(initial.len() as u64) as usize;
+    let stated = &initial[clamp(range.start)..clamp(range.end)];
+    let stated = &stated[..stated.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    for line in stated.chunks(16) {
+        for (i, byte) in line.iter().enumerate() {
+            write!(f, "{}{byte:#04x}", if i == 0 { "\t.byte " } else { ", " })?;
+        }
+        writeln!(f)?;
+    }
+    match range.end - range.start - stated.len() as u64 {
+        0 => Ok(()),
+        zeros => writeln!(f, "\t.zero {zeros}"),
+    }
+}
+
+/// Prints a map whose values are scalars, lists of scalars or lists of such maps.
+fn yaml(f: &mut Formatter, map: &Value, first_indent: &str, indent: &str) -> fmt::Result {
+    for (i, (key, value)) in map.as_map().into_iter().flatten().enumerate() {
+        write!(f, "{}{}:", if i == 0 { first_indent } else { indent }, key.as_str().unwrap_or_default())?;
+        match value.as_array().filter(|items| items.first().is_some_and(Value::is_map)) {
+            Some(items) => {
+                writeln!(f)?;
+                let (dash, inner) = (format!("{indent}  - "), format!("{indent}    "));
+                items.iter().try_for_each(|item| yaml(f, item, &dash, &inner))?;
+            }
+            // Without the tag, LLVM reads a kernel named `y` or `inf` as a boolean or a number.
+            None if value.is_str() => writeln!(f, " !str {value}")?,
+            None => writeln!(f, " {value}")?,
+        }
+    }
+    Ok(())
+}
