@@ -4,4 +4,5 @@
 //! It knows no AMD opcode.
 
 pub mod analysis;
+pub mod flow;
 pub mod ir;

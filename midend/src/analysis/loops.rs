@@ -103,4 +103,15 @@ impl Loops {
     pub fn left_by(&self, from: Block, to: Block) -> impl Iterator<Item = Loop> {
         self.around(from).take_while(move |&id| !self.contains(id, to))
     }
+
+    /// For each loop, the targets of the edges that leave it.
+    pub fn exits(&self, cfg: &Cfg) -> SecondaryMap<Loop, Vec<Block>> {
+        let mut exits: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
+        for &block in cfg.reverse_postorder() {
+            for &next in cfg.successors(block) {
+                self.left_by(block, next).for_each(|id| exits[id].push(next));
+            }
+        }
+        exits
+    }
 }

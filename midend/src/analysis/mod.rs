@@ -3,7 +3,9 @@
 mod cfg;
 mod dominators;
 mod loops;
+mod uniformity;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{Loop, Loops};
+pub use uniformity::Uniformity;

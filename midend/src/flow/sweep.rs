@@ -1,0 +1,46 @@
+//! The rule by which a wave visits the blocks of a shaped function.
+
+use std::collections::BTreeSet;
+
+use crate::ir::Block;
+
+/// Walks the blocks in order and tracks where lanes may be waiting.
+///
+/// A wave always goes on at the first block that has lanes. So an edge is taken directly if no lane
+/// can be waiting before its target; otherwise its lanes wait at the target. This is partial
+/// linearisation (Moll and Hack, PLDI 2018). Uniformity analysis and the back end both follow this one
+/// walk, so they cannot disagree about where lanes meet.
+#[derive(Default)]
+pub struct Sweep {
+    waiting: BTreeSet<Block>,
+}
+
+impl Sweep {
+    /// Arrives at the next block, and says whether lanes may have been waiting for it.
+    pub fn enter(&mut self, block: Block) -> bool {
+        self.waiting.remove(&block)
+    }
+
+    /// Notes that lanes may wait at a block. The exits of a divergent loop are noted at its header,
+    /// since an earlier iteration may have filled any of them.
+    pub fn wait_at(&mut self, block: Block) {
+        self.waiting.insert(block);
+    }
+
+    /// Whether lanes may be waiting at a block.
+    pub fn waits_at(&self, block: Block) -> bool {
+        self.waiting.contains(&block)
+    }
+
+    /// The first block where lanes may be waiting.
+    pub fn first_waiting(&self) -> Option<Block> {
+        self.waiting.first().copied()
+    }
+
+    /// Leaves the current block for its successors.
+    pub fn leave(&mut self, successors: &[Block], divergent: bool) {
+        let first_successor = successors.iter().copied().min().filter(|_| divergent);
+        let goes_on_at = self.first_waiting().into_iter().chain(first_successor).min();
+        self.waiting.extend(successors.iter().filter(|&&next| goes_on_at.is_some_and(|first| first < next)));
+    }
+}
