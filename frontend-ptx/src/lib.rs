@@ -1,1 +1,54 @@
-//! The PTX front end of ptx2gcn.
+//! The PTX front end of ptx2gcn: text to syntax tree to SSA IR.
+//!
+//! This crate is internal: its API may change in any release. `docs/ptx.md` says what it accepts.
+
+pub mod ast;
+mod diagnostic;
+mod keyword;
+pub mod limits;
+mod lower;
+mod parse;
+mod report;
+
+pub use diagnostic::{Diagnostic, Severity, Span};
+use ptx2gcn_midend::ir;
+use report::Report;
+
+/// A PTX module as IR.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// Its locations are byte offsets into the source; see [`Span::word_at`].
+    pub module: ir::Module,
+    /// In source order.
+    pub warnings: Vec<Diagnostic>,
+    /// How many PTX instructions the source holds.
+    pub instruction_count: usize,
+}
+
+/// Translates a PTX module on the calling thread, or gives its errors in source order.
+pub fn translate(source: &str) -> Result<Translation, Vec<Diagnostic>> {
+    run(source, false)
+}
+
+/// As [`translate`], with the same result, but spreads the function bodies over rayon's current pool.
+pub fn translate_parallel(source: &str) -> Result<Translation, Vec<Diagnostic>> {
+    run(source, true)
+}
+
+fn run(source: &str, parallel: bool) -> Result<Translation, Vec<Diagnostic>> {
+    let mut report = Report::new(source);
+    let lowered =
+        parse::module(source, &mut report).map(|tree| lower::module(source, &tree, parallel, &mut report));
+    let warnings = report.finish()?;
+    let (module, instruction_count) = lowered.unwrap_or_default();
+    Ok(Translation { module, warnings, instruction_count })
+}
+
+/// Checks the syntax alone. Gives the tree, and the body of each function that has one, in order.
+pub fn parse(source: &str) -> Result<(ast::Module<'_>, Vec<ast::Body<'_>>), Vec<Diagnostic>> {
+    let mut report = Report::new(source);
+    let module = parse::module(source, &mut report).unwrap_or_default();
+    let bodies =
+        module.functions().filter_map(|function| Some(parse::body(function.body?, &mut report))).collect();
+    report.finish().map(|_| (module, bodies))
+}
