@@ -4,5 +4,11 @@
 //! It knows no AMD opcode.
 
 pub mod analysis;
+pub mod eval;
 pub mod flow;
+pub mod interp;
 pub mod ir;
+mod passes;
+pub mod pipeline;
+pub mod text;
+pub mod verify;

@@ -3,9 +3,11 @@
 mod cfg;
 mod dominators;
 mod loops;
+mod shared_layout;
 mod uniformity;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{Loop, Loops};
+pub use shared_layout::SharedLayout;
 pub use uniformity::Uniformity;

@@ -1,0 +1,283 @@
+//! Runs the instructions of one thread.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::memory::{self, GARBAGE, GlobalMemory, PARAM_BASE};
+use super::{Error, Fault, Launch, MAX_BYTES};
+use crate::analysis::SharedLayout;
+use crate::eval::{self, Bits};
+use crate::ir::{
+    Access, Block, Function, FunctionId, Inst, Module, Op, Sign, Space, Special, Symbol, Terminator, Value,
+    VariableId,
+};
+
+/// The instructions that a thread runs before the next has its turn.
+const TURN: u32 = 1 << 14;
+const MAX_CALL_DEPTH: usize = 1 << 10;
+
+/// What the threads of a block have in common.
+pub(super) struct Context<'m, 'a> {
+    pub module: &'m Module,
+    pub launch: &'a Launch<'a>,
+    pub variables: &'a SecondaryMap<VariableId, Option<u64>>,
+    pub layout: SharedLayout,
+    pub global: &'a mut GlobalMemory,
+    pub shared: Vec<u8>,
+    pub block_id: [u32; 3],
+    /// The instructions that the launch has left.
+    pub budget: u64,
+}
+
+/// Why a thread stopped running.
+pub(super) enum Pause {
+    Turn,
+    Barrier,
+    Exit,
+}
+
+struct Frame<'m> {
+    function: &'m Function,
+    block: Block,
+    /// The index of the next instruction in the block.
+    next: usize,
+    /// Empty until the frame first runs, so that a thread which has not started takes no memory.
+    values: Vec<u128>,
+    slots: Vec<u32>,
+    /// The size of the stack before this frame.
+    stack_base: usize,
+}
+
+impl<'m> Frame<'m> {
+    fn new(function: &'m Function, stack_base: usize) -> Self {
+        Self { function, block: Block::ENTRY, next: 0, values: Vec::new(), slots: Vec::new(), stack_base }
+    }
+
+    fn get(&self, value: Value) -> Bits {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::Const(bits) => Bits { ty: inst.ty, bits: bits.into() },
+            Op::Undef => Bits::new(inst.ty, u128::from_le_bytes([GARBAGE; 16])),
+            _ => Bits { ty: inst.ty, bits: self.values[value.index()] },
+        }
+    }
+}
+
+pub(super) struct Thread<'m> {
+    id: [u32; 3],
+    /// Its position in the block, counted along x first.
+    index: u32,
+    frame: Frame<'m>,
+    callers: Vec<Frame<'m>>,
+    stack: Vec<u8>,
+    /// What the latest call returned.
+    returned: Vec<Bits>,
+}
+
+impl<'m> Thread<'m> {
+    pub fn new(kernel: &'m Function, id: [u32; 3], index: u32) -> Self {
+        let frame = Frame::new(kernel, 0);
+        Self { id, index, frame, callers: Vec::new(), stack: Vec::new(), returned: Vec::new() }
+    }
+
+    pub fn run(&mut self, context: &mut Context<'m, '_>) -> Result<Pause, Error> {
+        self.take_turn(context).map_err(|fault| {
+            let Frame { function, block, next, .. } = self.frame;
+            let inst = function.blocks[block].insts.get(next.saturating_sub(1));
+            let location = inst.map_or(function.location, |&inst| function[inst].location);
+            Error::Thread { fault, location, block: context.block_id, thread: self.id }
+        })
+    }
+
+    fn take_turn(&mut self, context: &mut Context<'m, '_>) -> Result<Pause, Fault> {
+        let mut args = Vec::new();
+        if self.frame.values.is_empty() {
+            self.open_frame()?;
+        }
+        for _ in 0..TURN {
+            context.budget = context.budget.checked_sub(1).ok_or(Fault::InstructionLimit)?;
+            let function = self.frame.function;
+            let block = &function.blocks[self.frame.block];
+            let Some(&value) = block.insts.get(self.frame.next) else {
+                if self.leave_block(&block.terminator, &mut args) {
+                    continue;
+                }
+                return Ok(Pause::Exit);
+            };
+            self.frame.next += 1;
+            let inst = &function[value];
+            self.gather(&inst.args, &mut args);
+            match inst.op {
+                Op::Barrier => return Ok(Pause::Barrier),
+                Op::Call(callee) => self.call(context.module, Some(callee), &args)?,
+                Op::CallIndirect => {
+                    self.call(context.module, memory::function_at(args[0].bits as u64), &args[1..])?;
+                }
+                _ => {
+                    self.frame.values[value.index()] = match eval::evaluate(inst.op, inst.ty, &args) {
+                        Some(bits) => bits,
+                        None => Bits::new(inst.ty, self.execute(inst, &args, context)?).bits,
+                    };
+                }
+            }
+        }
+        Ok(Pause::Turn)
+    }
+
+    fn gather(&self, values: &[Value], into: &mut Vec<Bits>) {
+        into.clear();
+        for &value in values {
+            into.push(self.frame.get(value));
+        }
+    }
+
+    fn enter_block(&mut self, block: Block, args: &[Bits]) {
+        let frame = &mut self.frame;
+        (frame.block, frame.next) = (block, 0);
+        for (param, arg) in frame.function.blocks[block].params.iter().zip(args) {
+            frame.values[param.index()] = arg.bits;
+        }
+    }
+
+    /// Gives whether the thread goes on.
+    fn leave_block(&mut self, terminator: &Terminator, args: &mut Vec<Bits>) -> bool {
+        let edge = match terminator {
+            Terminator::Jump(edge) => edge,
+            Terminator::Branch(condition, edges) => &edges[usize::from(self.frame.get(*condition).bits == 0)],
+            Terminator::Return(results) => {
+                self.returned = results.iter().map(|&result| self.frame.get(result)).collect();
+                self.stack.truncate(self.frame.stack_base);
+                return self.callers.pop().map(|caller| self.frame = caller).is_some();
+            }
+            Terminator::Exit => return false,
+        };
+        self.gather(&edge.args, args);
+        self.enter_block(edge.target, args);
+        true
+    }
+
+    fn open_frame(&mut self) -> Result<(), Fault> {
+        self.frame.values = vec![0; self.frame.function.value_count() + 1];
+        for extent in self.frame.function.slots.values() {
+            let start = (self.stack.len() as u64).next_multiple_of(extent.align.into());
+            let end = start + u64::from(extent.size);
+            if end > MAX_BYTES as u64 {
+                return Err(Fault::StackOverflow);
+            }
+            self.frame.slots.push(start as u32);
+            self.stack.resize(end as usize, GARBAGE);
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, module: &'m Module, callee: Option<FunctionId>, args: &[Bits]) -> Result<(), Fault> {
+        let takes_args = |callee: &&Function| {
+            let types = args.iter().map(|arg| arg.ty);
+            let entry = callee.blocks.get(Block::ENTRY).filter(|_| callee.kernel().is_none());
+            entry.is_some_and(|entry| entry.params.iter().map(|&param| callee[param].ty).eq(types))
+        };
+        let callee =
+            callee.and_then(|id| module.functions.get(id)).filter(takes_args).ok_or(Fault::BadCall)?;
+        if self.callers.len() == MAX_CALL_DEPTH {
+            return Err(Fault::StackOverflow);
+        }
+        self.callers.push(std::mem::replace(&mut self.frame, Frame::new(callee, self.stack.len())));
+        self.open_frame()?;
+        self.enter_block(Block::ENTRY, args);
+        Ok(())
+    }
+
+    /// Runs an instruction that depends on more than its operands.
+    fn execute(&mut self, inst: &Inst, args: &[Bits], context: &mut Context<'m, '_>) -> Result<u128, Fault> {
+        if let Some((access, index)) = inst.op.access() {
+            let address = args[0].bits + args.get(index).map_or(0, |index| index.bits);
+            let address = (address as u64).wrapping_add_signed(access.offset.into());
+            return self.access(inst.op, access, address & args[0].ty.mask(), args, context);
+        }
+        let pointer = args.first().map_or(0, |arg| arg.bits as u64);
+        Ok(u128::from(match inst.op {
+            Op::Special(special) => self.special(special, context),
+            Op::Address(Symbol::Function(id)) => memory::function_address(id),
+            Op::Address(Symbol::Variable(id)) => (context.variables[id])
+                .or_else(|| context.layout.address(id).map(u64::from))
+                .ok_or_else(|| Fault::Undefined(context.module.variables[id].name.clone()))?,
+            Op::SlotAddress(slot) => self.frame.slots[slot.index()].into(),
+            Op::ToGeneric(space) => pointer + memory::generic_base(space),
+            Op::FromGeneric(space) => pointer.wrapping_sub(memory::generic_base(space)),
+            Op::InSpace(Space::Global) => {
+                matches!(memory::space_of(pointer), Space::Global | Space::Param).into()
+            }
+            Op::InSpace(space) => (memory::space_of(pointer) == space).into(),
+            Op::Result(index) => {
+                let result = self.returned.get(index as usize).filter(|result| result.ty == inst.ty);
+                return result.map(|result| result.bits).ok_or(Fault::BadCall);
+            }
+            // Threads take turns, so every access is already ordered.
+            Op::Fence(_) => 0,
+            _ => return Err(Fault::Trap),
+        }))
+    }
+
+    fn special(&self, special: Special, context: &Context<'_, '_>) -> u64 {
+        u64::from(match special {
+            Special::ThreadId(axis) => self.id[axis as usize],
+            Special::BlockDim(axis) => context.launch.block[axis as usize],
+            Special::BlockId(axis) => context.block_id[axis as usize],
+            Special::GridDim(axis) => context.launch.grid[axis as usize],
+            Special::LaneId => self.index % 32,
+            Special::DynamicSharedSize => context.launch.dynamic_shared,
+            Special::Aperture(space) => return memory::generic_base(space) >> 32,
+            Special::ParamBase => return PARAM_BASE,
+        })
+    }
+
+    fn access(
+        &mut self,
+        op: Op,
+        access: Access,
+        address: u64,
+        args: &[Bits],
+        context: &mut Context<'m, '_>,
+    ) -> Result<u128, Fault> {
+        if !address.is_multiple_of(access.align.into()) {
+            return Err(Fault::Misaligned(access.space, address, access.align));
+        }
+        // As on the hardware, the arguments lie in global memory.
+        let (space, offset) = match (access.space, memory::space_of(address)) {
+            (Space::Generic, space) | (Space::Global | Space::Const, space @ Space::Param) => {
+                (space, address - memory::generic_base(space))
+            }
+            (space, _) => (space, address),
+        };
+        let length = usize::from(access.bytes);
+        let out_of_bounds = || Fault::OutOfBounds(access.space, address, access.bytes);
+        let span = memory::span(offset, length).ok_or_else(out_of_bounds)?;
+        let bytes = match space {
+            Space::Param => {
+                let bytes = context.launch.arguments.get(span).filter(|_| matches!(op, Op::Load(_)));
+                return bytes.map(|bytes| loaded(access, bytes)).ok_or_else(out_of_bounds);
+            }
+            Space::Shared => context.shared.get_mut(span),
+            Space::Local => self.stack.get_mut(span),
+            _ => context.global.range_mut(offset, length),
+        };
+        let bytes = bytes.ok_or_else(out_of_bounds)?;
+        let old = loaded(access, bytes);
+        let new = match op {
+            Op::Store(_) => args[1].bits,
+            Op::Atomic(op, _) => {
+                let new = args.get(2).map_or(0, |new| new.bits as u64);
+                eval::atomic(op, args[1].ty, old as u64, args[1].bits as u64, new).into()
+            }
+            _ => return Ok(old),
+        };
+        bytes.copy_from_slice(&new.to_le_bytes()[..length]);
+        Ok(old)
+    }
+}
+
+fn loaded(access: Access, bytes: &[u8]) -> u128 {
+    let negative = access.sign == Sign::Signed && bytes.last().is_some_and(|&top| top >= 0x80);
+    let mut word = [if negative { 0xff } else { 0 }; 16];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(word)
+}

@@ -1,0 +1,47 @@
+//! What the late passes need to know of a chip.
+
+use std::ops::RangeInclusive;
+
+use crate::ir::Space;
+
+/// What a chip can do. The default can do the least.
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    /// It has `Op::Dot4` for operands of equal sign.
+    pub dot4: bool,
+    /// Global and constant accesses can take an index beside a uniform base.
+    pub global_index: bool,
+    /// The offsets that a global or constant access can carry.
+    pub global_offsets: RangeInclusive<i32>,
+    /// The offsets that a generic access can carry. The base alone must point into the right space.
+    pub generic_offsets: RangeInclusive<i32>,
+    /// The offsets that a shared access can carry. The sum wraps.
+    pub shared_offsets: RangeInclusive<i32>,
+    /// The offsets that a local access can carry. The base must not be negative.
+    pub local_offsets: RangeInclusive<i32>,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self {
+            dot4: false,
+            global_index: false,
+            global_offsets: 0..=0,
+            generic_offsets: 0..=0,
+            shared_offsets: 0..=0,
+            local_offsets: 0..=0,
+        }
+    }
+}
+
+impl Capabilities {
+    /// The offsets that an access to this space can carry. They include zero.
+    pub fn offsets(&self, space: Space) -> RangeInclusive<i32> {
+        match space {
+            Space::Global | Space::Const | Space::Param => self.global_offsets.clone(),
+            Space::Generic => self.generic_offsets.clone(),
+            Space::Shared => self.shared_offsets.clone(),
+            Space::Local => self.local_offsets.clone(),
+        }
+    }
+}
