@@ -1,8 +1,40 @@
 //! AMD GPU targets, instruction encodings and code objects for ptx2gcn.
 //!
+//! A [`Target`] is a row of facts about a chip, and an [`Opcode`] a row of facts about an operation.
+//! An [`Inst`] can be checked, encoded, decoded and printed; [`object`] wraps the bytes in ELF.
+//!
+//! ```
+//! use ptx2gcn_isa_amdgpu::{GFX900, Inst, Opcode, Operand};
+//!
+//! let operands = [Operand::vgpr(0), Operand::VCC, Operand::vgpr(1), Operand::b32(1000)];
+//! let add = Inst::new(Opcode::VAddCoU32, &operands).shortest(&GFX900)?;
+//! assert_eq!(add.display(&GFX900).to_string(), "v_add_co_u32_e32 v0, vcc, 0x3e8, v1");
+//!
+//! let mut code = Vec::new();
+//! add.encode(&GFX900, &mut code)?;
+//! assert_eq!(Inst::decode(&GFX900, &code)?, add);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! This crate is internal to ptx2gcn: its API may change in any release.
 
+mod check;
+mod decode;
+mod encode;
+mod inst;
+mod layout;
+mod modifiers;
 pub mod object;
+mod opcode;
+mod operand;
+mod print;
 pub mod target;
 
-pub use target::{Feature, GFX900, Generation, Target};
+pub use check::{IllegalInst, Problem};
+pub use decode::DecodeError;
+pub use inst::{Form, Inst};
+pub use modifiers::{Dpp, DppControl, HwReg, Modifiers, Omod, Sdwa, Select, Unused, Waitcnt};
+pub use opcode::{Class, Flag, Format, Opcode, OpcodeInfo, OperandInfo};
+pub use operand::{InlineFloat, Operand, Special, Type, is_inline_constant};
+pub use print::Assembly;
+pub use target::{Feature, GFX900, Generation, OffsetRange, Target};

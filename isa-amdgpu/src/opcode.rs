@@ -1,0 +1,367 @@
+//! Every opcode, described once.
+//!
+//! The rows live in the files beside this one, grouped under their format and signature:
+//!
+//! ```text
+//! Vop2 (Vgpr F32 = Vsrc F32, Vsrc F32) {       results = sources, each a Class and a Type
+//!     VAddF32 "v_add_f32" [1] Commutative;     number in each Generation, then Flags
+//!     VSubF32 "v_sub_f32" [2] => VSubrevF32;   the opcode that takes the sources swapped
+//! }
+//! ```
+//!
+//! Each file's macro appends its rows and hands them to the next, so that one enum comes out.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use crate::operand::Type;
+use crate::target::{Generation, Target};
+
+#[macro_use]
+mod compare;
+#[macro_use]
+mod lds;
+#[macro_use]
+mod memory;
+#[macro_use]
+mod scalar;
+#[macro_use]
+mod vector;
+#[macro_use]
+mod vop3;
+
+/// The encoding family of an opcode, as AMD's manuals name them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Format {
+    Sop1,
+    Sop2,
+    Sopc,
+    Sopk,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Ds,
+    Flat,
+    Global,
+    Scratch,
+    /// MUBUF.
+    Buffer,
+}
+
+impl Format {
+    /// Scalar ALU and program control.
+    pub const fn is_salu(self) -> bool {
+        matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopc | Self::Sopk | Self::Sopp)
+    }
+
+    /// Vector ALU.
+    pub const fn is_valu(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc | Self::Vop3 | Self::Vop3p)
+    }
+
+    /// Vector memory, which does not include [`Format::Ds`].
+    pub const fn is_vmem(self) -> bool {
+        matches!(self, Self::Flat | Self::Global | Self::Scratch | Self::Buffer)
+    }
+}
+
+/// What may stand in an operand position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// SGPRs, or a writable special register.
+    Sgpr,
+    /// VGPRs.
+    Vgpr,
+    /// Any scalar register or constant.
+    Ssrc,
+    /// Any register or constant. The 32-bit form wants a VGPR everywhere but in the first source.
+    Vsrc,
+    /// One bit per lane, in SGPRs. Only VCC in the forms that have no field for it.
+    Mask,
+    /// Always [`Operand::Literal`](crate::Operand::Literal).
+    Literal,
+    /// The VGPRs that get an atomic's old value, or `Off`. `glc` must say the same. A buffer atomic
+    /// returns into the start of its data.
+    Returned,
+    /// The per-lane address. `global_*` takes 32 bits beside a base and 64 without one; `scratch_*`
+    /// takes either this or a base; `buffer_*` takes one VGPR for each of `idxen` and `offen`.
+    Address,
+    /// The scalar base address or buffer descriptor; `global_*` and `scratch_*` allow `Off`.
+    Base,
+    /// A scalar byte offset: an SGPR, else `Off` for a scalar load or an inline constant for a buffer.
+    Offset,
+}
+
+/// One position in an opcode's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandInfo {
+    /// What may stand there.
+    pub class: Class,
+    /// Its width, and how constants are read.
+    pub ty: Type,
+}
+
+/// A property of an opcode. Ask with [`OpcodeInfo::has`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    /// Reads SCC.
+    ReadsScc,
+    /// Writes SCC.
+    WritesScc,
+    /// Reads VCC without naming it. Carries and conditions are operands instead.
+    ReadsVcc,
+    /// Reads EXEC. Implied for every vector opcode without [`Flag::IgnoresExec`].
+    ReadsExec,
+    /// Writes EXEC.
+    WritesExec,
+    /// Acts on one chosen lane, enabled or not.
+    IgnoresExec,
+    /// Reads M0.
+    ReadsM0,
+    /// Writes M0.
+    WritesM0,
+    /// Depends on MODE. Implied for every opcode with a float operand.
+    ReadsMode,
+    /// May write MODE.
+    WritesMode,
+    /// The results' old contents are an input, or are partly kept.
+    ReadsResult,
+    /// Reads memory. Implied by [`Flag::Atomic`].
+    Load,
+    /// Writes memory. Implied by [`Flag::Atomic`].
+    Store,
+    /// Reads and writes memory in one step.
+    Atomic,
+    /// Has `offset` and `offset1`, each counted in elements.
+    TwoAddresses,
+    /// May jump by `simm16` dwords, counted from the next instruction.
+    Branch,
+    /// Jumps to an address in registers.
+    IndirectBranch,
+    /// Never goes on to the next instruction.
+    NoFallThrough,
+    /// Has an effect that its operands and other flags do not show.
+    SideEffects,
+    /// The first two sources may be swapped.
+    Commutative,
+    /// Runs on the transcendental unit.
+    Transcendental,
+    /// Takes a number in `simm16`.
+    Imm16,
+    /// Takes a [`HwReg`](crate::HwReg) in `simm16`.
+    HwReg,
+    /// A VOP1 or VOP2 opcode with no form but the 32-bit one.
+    ShortOnly,
+    /// An integer opcode that takes `clamp`.
+    Saturates,
+    /// A VOP3 opcode that takes `op_sel`.
+    OpSel,
+    /// Takes `neg` and `abs` although its sources are plain bits.
+    SignModifiers,
+    /// Each source is f32, or with its `op_sel_hi` bit the f16 half that `op_sel` picks.
+    MixedPrecision,
+}
+
+/// The description of an opcode.
+#[derive(Debug)]
+pub struct OpcodeInfo {
+    /// LLVM's name, without a suffix for the form.
+    pub mnemonic: &'static str,
+    /// The shortest format that it has.
+    pub format: Format,
+    /// The signature: results, then sources, as in assembly.
+    pub operands: &'static [OperandInfo],
+    /// How many of `operands` are results.
+    pub result_count: usize,
+    numbers: [u16; Generation::COUNT],
+    flags: u32,
+    swapped: Option<Opcode>,
+}
+
+impl OpcodeInfo {
+    /// Whether the opcode has `flag`.
+    pub const fn has(&self, flag: Flag) -> bool {
+        self.flags & (1 << flag as u32) != 0
+    }
+
+    /// The results' part of the signature.
+    pub fn results(&self) -> &'static [OperandInfo] {
+        &self.operands[..self.result_count]
+    }
+
+    /// The sources' part of the signature.
+    pub fn sources(&self) -> &'static [OperandInfo] {
+        &self.operands[self.result_count..]
+    }
+
+    /// The number within its format, if `target` has the opcode.
+    pub fn number(&self, target: &Target) -> Option<u16> {
+        self.numbers.get(target.generation as usize).copied()
+    }
+
+    /// Whether source `index` takes `neg` and `abs`, in the forms that have them.
+    pub fn takes_sign_modifiers(&self, index: usize) -> bool {
+        self.sources().get(index).is_some_and(|source| {
+            source.class == Class::Vsrc && (source.ty.is_float() || self.has(Flag::SignModifiers))
+        })
+    }
+
+    /// Whether the first result is a float, and so takes `clamp` and `omod`.
+    pub fn has_float_result(&self) -> bool {
+        self.results().first().is_some_and(|result| result.ty.is_float())
+    }
+}
+
+/// A row's flags, with those that follow from the rest of the row.
+const fn flag_bits(format: Format, operands: &[OperandInfo], listed: &[Flag]) -> u32 {
+    const fn bit(flag: Flag) -> u32 {
+        1 << flag as u32
+    }
+    let (mut bits, mut i) = (0, 0);
+    while i < listed.len() {
+        bits |= bit(listed[i]);
+        i += 1;
+    }
+    i = 0;
+    while i < operands.len() {
+        if operands[i].ty.is_float() {
+            bits |= bit(Flag::ReadsMode);
+        }
+        i += 1;
+    }
+    if bits & bit(Flag::Atomic) != 0 {
+        bits |= bit(Flag::Load) | bit(Flag::Store);
+    }
+    if !format.is_salu() && !matches!(format, Format::Smem) && bits & bit(Flag::IgnoresExec) == 0 {
+        bits |= bit(Flag::ReadsExec);
+    }
+    bits
+}
+
+macro_rules! signature {
+    (($($result_class:ident $result:ident),* = $($source_class:ident $source:ident),*)) => {
+        (
+            &[
+                $(OperandInfo { class: Class::$result_class, ty: Type::$result },)*
+                $(OperandInfo { class: Class::$source_class, ty: Type::$source },)*
+            ],
+            <[Type]>::len(&[$(Type::$result),*]),
+        )
+    };
+}
+
+const fn row(
+    mnemonic: &'static str,
+    format: Format,
+    (operands, result_count): (&'static [OperandInfo], usize),
+    numbers: [u16; Generation::COUNT],
+    flags: &[Flag],
+    swapped: &[Opcode],
+) -> OpcodeInfo {
+    let flags = flag_bits(format, operands, flags);
+    let swapped = swapped.first().copied();
+    OpcodeInfo { mnemonic, format, operands, result_count, numbers, flags, swapped }
+}
+
+macro_rules! define_opcodes {
+    ([] $($format:ident $signature:tt {
+        $($name:ident $mnemonic:literal $numbers:tt $($flag:ident)* $(=> $swapped:ident)?;)*
+    })*) => {
+        /// An operation, whatever its form or generation: LLVM's gfx9 mnemonic in camel case.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[allow(missing_docs)]
+        pub enum Opcode {
+            $($($name,)*)*
+        }
+
+        impl Opcode {
+            /// Every opcode, in the order of `opcode as usize`.
+            pub const ALL: &[Opcode] = &[$($(Opcode::$name,)*)*];
+        }
+
+        static TABLE: [OpcodeInfo; Opcode::ALL.len()] = [$($(row(
+            $mnemonic,
+            Format::$format,
+            signature!($signature),
+            $numbers,
+            &[$(Flag::$flag),*],
+            &[$(Opcode::$swapped)?],
+        ),)*)*];
+    };
+}
+
+scalar_rows!([vector_rows compare_rows vop3_rows lds_rows memory_rows define_opcodes]);
+
+impl Opcode {
+    /// The opcode's description.
+    pub fn info(self) -> &'static OpcodeInfo {
+        &TABLE[self as usize]
+    }
+
+    /// Finds an opcode by its mnemonic, which has no `_e32` or other suffix for the form.
+    pub fn from_name(mnemonic: &str) -> Option<Opcode> {
+        static BY_NAME: LazyLock<HashMap<&str, Opcode>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.info().mnemonic, opcode)).collect());
+        BY_NAME.get(mnemonic).copied()
+    }
+
+    /// Finds an opcode by its number within `format`.
+    pub fn from_number(target: &Target, format: Format, number: u16) -> Option<Opcode> {
+        static BY_NUMBER: LazyLock<HashMap<(usize, Format, u16), Opcode>> = LazyLock::new(|| {
+            let keys = |opcode: Opcode| {
+                let OpcodeInfo { format, numbers, .. } = *opcode.info();
+                numbers
+                    .into_iter()
+                    .enumerate()
+                    .map(move |(column, number)| ((column, format, number), opcode))
+            };
+            Opcode::ALL.iter().copied().flat_map(keys).collect()
+        });
+        BY_NUMBER.get(&(target.generation as usize, format, number)).copied()
+    }
+
+    /// The opcode that gives the same results with the first two sources swapped.
+    pub fn swapped(self) -> Option<Opcode> {
+        if self.info().has(Flag::Commutative) { Some(self) } else { self.info().swapped }
+    }
+}
+
+impl fmt::Display for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.info().mnemonic)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::GFX900;
+
+    #[test]
+    fn names_and_numbers_lead_back_to_their_opcode() {
+        for &opcode in Opcode::ALL {
+            let info = opcode.info();
+            assert_eq!(format!("{opcode:?}").to_lowercase(), info.mnemonic.replace('_', ""));
+            assert_eq!(Opcode::from_name(info.mnemonic), Some(opcode));
+            assert_eq!(
+                Opcode::from_number(&GFX900, info.format, info.number(&GFX900).unwrap()),
+                Some(opcode)
+            );
+        }
+    }
+
+    #[test]
+    fn swapping_twice_changes_nothing() {
+        for &opcode in Opcode::ALL {
+            let Some(swapped) = opcode.swapped() else { continue };
+            assert_eq!(swapped.swapped(), Some(opcode));
+            assert_eq!(swapped.info().sources()[0], opcode.info().sources()[1], "{opcode}");
+        }
+    }
+}

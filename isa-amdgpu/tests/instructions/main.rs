@@ -1,0 +1,85 @@
+//! Encoding, decoding and printing, over every opcode.
+
+mod llvm_mc;
+mod samples;
+
+use ptx2gcn_isa_amdgpu::Opcode::*;
+use ptx2gcn_isa_amdgpu::*;
+
+fn bytes_of(inst: &Inst, target: &Target) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    inst.encode(target, &mut bytes).expect("the instruction is legal");
+    bytes
+}
+
+#[test]
+fn decoding_undoes_encoding() {
+    for &target in Target::all() {
+        for inst in samples::legal_instructions(target) {
+            let (bytes, text) = (bytes_of(&inst, target), inst.display(target));
+            assert_eq!(bytes.len(), inst.size(), "{text}");
+            assert_eq!(Inst::decode(target, &bytes), Ok(inst), "{text}");
+            assert!(Inst::decode(target, &bytes[..bytes.len() - 1]).is_err(), "{text}");
+        }
+    }
+}
+
+#[test]
+fn random_bytes_decode_to_a_legal_instruction_or_an_error() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut decoded = 0;
+    for _ in 0..100_000 {
+        let bytes = (rng.u64(..) & (rng.u64(..) | rng.u64(..))).to_le_bytes();
+        let Ok(inst) = Inst::decode(&GFX900, &bytes) else { continue };
+        assert_eq!(Inst::decode(&GFX900, &bytes_of(&inst, &GFX900)), Ok(inst));
+        decoded += 1;
+    }
+    assert!(decoded > 10_000);
+}
+
+#[test]
+fn illegal_instructions_are_refused() {
+    let (v, vv, s, ss) = (Operand::vgpr, |n| Operand::vgprs(n, 2), Operand::sgpr, |n| Operand::sgprs(n, 2));
+    let (off, big) = (Operand::Off, Operand::Literal(1000));
+    let negated = Modifiers { neg: 1, ..Modifiers::default() };
+    let cases = [
+        (Inst::new(VFmaF32, &[v(0), s(0), s(1), v(1)]), Problem::ConstantBus),
+        (Inst::new(VCndmaskB32, &[v(0), s(0), v(1), Operand::VCC]), Problem::ConstantBus),
+        (Inst::new(VDivFmasF32, &[v(0), s(0), v(1), v(2)]), Problem::ConstantBus),
+        (Inst::new(VMadakF32, &[v(0), s(0), v(1), big]), Problem::ConstantBus),
+        (Inst::new(VMulLoU32, &[v(0), big, v(1)]), Problem::Literal),
+        (Inst::new(SAddU32, &[s(0), big, Operand::Literal(1001)]), Problem::Literal),
+        (Inst::new(SMovB64, &[ss(1), ss(2)]), Problem::Alignment(0)),
+        (Inst::new(SLoadDwordx4, &[Operand::sgprs(2, 4), ss(0), off]), Problem::Alignment(0)),
+        (Inst::new(SMovB32, &[s(102), s(0)]), Problem::Range(0)),
+        (Inst::new(VAddF64, &[vv(255), vv(0), vv(0)]), Problem::Range(0)),
+        (Inst::new(VAddF64, &[vv(0), v(0), vv(0)]), Problem::Width(1)),
+        (Inst::new(VAddU32, &[v(0), v(1), s(0)]).with_form(Form::E32), Problem::Class(2)),
+        (Inst::new(VCmpEqU32, &[ss(0), v(0), v(1)]).with_form(Form::E32), Problem::Class(0)),
+        (Inst::new(VFmaF32, &[v(0), v(0), v(0), v(0)]).with_form(Form::E32), Problem::Form),
+        (Inst::new(GlobalLoadDword, &[v(0), vv(0), ss(0)]), Problem::Width(1)),
+        (Inst::new(GlobalAtomicAdd, &[v(0), vv(0), v(2), off]), Problem::Class(0)),
+        (Inst::new(GlobalLoadDword, &[v(0), vv(0), off]).with_offset(4096), Problem::Offset(4096)),
+        (Inst::new(FlatLoadDword, &[v(0), vv(0)]).with_offset(-4), Problem::Offset(-4)),
+        (Inst::new(ScratchLoadDword, &[v(0), off, s(0)]).with_offset(-4), Problem::Offset(-4)),
+        (Inst::new(SLoadDword, &[s(0), ss(0), off]).with_offset(-4), Problem::Offset(-4)),
+        (Inst::new(DsRead2B32, &[vv(0), v(0)]).with_offset(256), Problem::Offset(256)),
+        (Inst { mods: negated, ..Inst::new(VAddU32, &[v(0), v(0), v(0)]) }, Problem::Modifier),
+    ];
+    for (inst, problem) in cases {
+        let mut bytes = Vec::new();
+        assert_eq!(inst.encode(&GFX900, &mut bytes), Err(IllegalInst { opcode: inst.opcode, problem }));
+        assert!(bytes.is_empty());
+    }
+}
+
+#[test]
+fn immediates_print_symbolically() {
+    let wait = Inst::new(SWaitcnt, &[]).with_simm16(Waitcnt { vm: 17, ..Waitcnt::NONE }.pack(&GFX900));
+    assert_eq!(wait.display(&GFX900).to_string(), "s_waitcnt vmcnt(17)");
+    let set = Inst::new(SSetregImm32B32, &[Operand::Literal(3)]).with_simm16(HwReg::mode(4, 2).pack());
+    assert_eq!(set.display(&GFX900).to_string(), "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0x3");
+    let branch = Inst::new(SCbranchExecz, &[]).with_simm16(-3i16 as u16);
+    assert_eq!(branch.display(&GFX900).to_string(), "s_cbranch_execz 65533");
+    assert_eq!(branch.display(&GFX900).with_label(&".L1").to_string(), "s_cbranch_execz .L1");
+}
