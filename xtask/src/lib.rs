@@ -1,0 +1,37 @@
+//! What the development tasks share with the tests.
+
+mod random;
+pub mod sweep;
+
+use std::path::{Path, PathBuf};
+
+pub use random::Random;
+
+/// The root of the workspace.
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a member of the workspace")
+}
+
+/// Every launch file at or under `root`, sorted.
+pub fn launch_files(root: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
+    let mut paths: Vec<_> =
+        entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<_, _>>()?;
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension == "toml") && !path.ends_with("Cargo.toml")
+    });
+    Ok(paths)
+}
+
+/// The checksum by which recordings name their bytes.
+pub fn checksum(bytes: &[u8]) -> String {
+    format!("{:08x}", crc32fast::hash(bytes))
+}
+
+/// The folder of LLVM's tools: `LLVM_BIN`, else what `llvm-config-22` says.
+pub fn llvm_bin() -> Option<PathBuf> {
+    std::env::var_os("LLVM_BIN").map(PathBuf::from).or_else(|| {
+        let output = std::process::Command::new("llvm-config-22").arg("--bindir").output().ok()?;
+        Some(String::from_utf8(output.stdout).ok()?.trim().into())
+    })
+}

@@ -1,0 +1,56 @@
+//! Development tasks: `cargo xtask TASK`.
+#![allow(clippy::print_stdout, clippy::print_stderr)]
+
+mod bench;
+mod cuda;
+mod examples;
+mod record;
+mod test;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+  test [ARGS]               run every test, installing LLVM 22 first if need be; ARGS go to `cargo test`
+  bench FILES               print the compile speed of PTX files, and the time of each pass
+  examples                  regenerate the examples' PTX (needs nvcc) and data
+  write-sweeps DIR          write the kernel and launch file of each instruction form
+  record-sweeps FILE        record the instruction forms on an NVIDIA GPU
+  record-launches PATHS     run launch files on an NVIDIA GPU, and print what they gave";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (task, rest) = arguments.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
+    let paths: Vec<PathBuf> = rest.iter().map(PathBuf::from).collect();
+    let result = match (task, &paths[..]) {
+        ("test", _) => test::all(rest),
+        ("bench", [_, ..]) => bench::files(&paths),
+        ("examples", []) => examples::regenerate(),
+        ("write-sweeps", [folder]) => record::write_sweeps(folder),
+        ("record-sweeps", [file]) => record::sweeps(file),
+        ("record-launches", [_, ..]) => record::launches(&paths),
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments).current_dir(xtask::workspace());
+    command
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
+}

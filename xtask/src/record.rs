@@ -1,0 +1,67 @@
+//! Records what an NVIDIA GPU computes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ptx2gcn_launch::{Launch, Outcome};
+use xtask::sweep::{OUTPUT, Recording, forms};
+use xtask::{checksum, launch_files};
+
+use crate::cuda::Driver;
+
+fn execute<'a>(driver: &Driver, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
+    let mut module = driver.load(&fs::read(&launch.ptx)?, &launch.kernel)?;
+    launch.execute(&mut module).map_err(|error| anyhow!("{error}"))
+}
+
+/// Prints a line for each buffer of each launch file under `roots`.
+pub fn launches(roots: &[PathBuf]) -> Result<()> {
+    let driver = Driver::open()?;
+    println!(
+        "# {}\n# launch file, buffer, CRC-32 of its bytes, whether they met the expectation",
+        driver.describe()?
+    );
+    let mut failures = 0;
+    for root in roots {
+        for path in launch_files(root)? {
+            let case = path.strip_prefix(root.parent().unwrap_or(root))?.display();
+            let launch = Launch::load(&path).with_context(|| case.to_string())?;
+            let outcomes = execute(&driver, &launch).unwrap_or_else(|error| {
+                eprintln!("{case}: {error:#}");
+                failures += 1;
+                Vec::new()
+            });
+            for Outcome { name, contents, mismatch } in outcomes {
+                let verdict = if mismatch.is_none() { "met" } else { "missed" };
+                println!("{case}\t{name}\t{}\t{verdict}", checksum(&contents.bytes));
+                if let Some(mismatch) = mismatch {
+                    eprintln!("{case}: {name}: {mismatch}");
+                }
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} launches did not run");
+    Ok(())
+}
+
+/// Writes the results of every instruction form to `file`.
+pub fn sweeps(file: &Path) -> Result<()> {
+    let (driver, forms, folder) = (Driver::open()?, forms()?, tempfile::tempdir()?);
+    let mut results = Vec::new();
+    for form in &forms {
+        let launch = Launch::load(&form.write_launch(folder.path())?)?;
+        let outcomes = execute(&driver, &launch).with_context(|| form.name.clone())?;
+        let output = outcomes.into_iter().find(|outcome| outcome.name == OUTPUT).context("no output")?;
+        results.push((form, output.contents));
+    }
+    Ok(fs::write(file, Recording::encode(&driver.describe()?, &results)?)?)
+}
+
+/// Writes each form's kernel and launch file into a folder of its own under `root`.
+pub fn write_sweeps(root: &Path) -> Result<()> {
+    for form in forms()? {
+        form.write_launch(&root.join(&form.name))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! The types of operands.
+
+/// A binary floating-point format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub exponent_bits: u32,
+    pub fraction_bits: u32,
+}
+
+const fn format(exponent_bits: u32, fraction_bits: u32) -> Format {
+    Format { exponent_bits, fraction_bits }
+}
+
+pub const F32: Format = format(8, 23);
+/// It has no infinity, and one NaN of each sign.
+const E4M3: Format = format(4, 3);
+
+impl Format {
+    pub fn bits(self) -> u32 {
+        1 + self.exponent_bits + self.fraction_bits
+    }
+
+    pub fn bias(self) -> i64 {
+        (1 << (self.exponent_bits - 1)) - 1
+    }
+
+    pub fn sign(self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    pub fn infinity(self) -> u64 {
+        ones(self.exponent_bits) << self.fraction_bits
+    }
+
+    pub fn is_nan(self, bits: u64) -> bool {
+        let magnitude = bits & !self.sign();
+        if self == E4M3 { magnitude == 0x7f } else { magnitude > self.infinity() }
+    }
+
+    /// The value of the last place of a finite number.
+    pub fn ulp(self, bits: u64) -> f64 {
+        let exponent = ((bits & !self.sign()) >> self.fraction_bits).max(1) as i64 - self.bias();
+        ((exponent - i64::from(self.fraction_bits)) as f64).exp2()
+    }
+
+    /// The value of a number, taking infinity for the power of two after the largest one.
+    pub fn value(self, bits: u64) -> f64 {
+        let leading_one = u64::from(bits & self.infinity() != 0) << self.fraction_bits;
+        let magnitude = (bits & ones(self.fraction_bits) | leading_one) as f64 * self.ulp(bits);
+        if bits & self.sign() == 0 { magnitude } else { -magnitude }
+    }
+}
+
+pub fn ones(bits: u32) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+/// What an operand holds, which decides its register and its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Predicate,
+    Integer { bits: u32 },
+    Float { format: Format, lanes: u32 },
+    Amount,
+    Lane,
+    Step,
+    Angle,
+}
+
+impl Type {
+    pub fn by_name(name: &str) -> Option<Self> {
+        let (scalar, lanes) = name.strip_suffix("x2").map_or((name, 1), |scalar| (scalar, 2));
+        let float = |format| Self::Float { format, lanes };
+        Some(match scalar {
+            "pred" => Self::Predicate,
+            "amount" => Self::Amount,
+            "lane" => Self::Lane,
+            "step" => Self::Step,
+            "angle" => Self::Angle,
+            "e4m3" => float(E4M3),
+            "e5m2" => float(format(5, 2)),
+            "f16" => float(format(5, 10)),
+            "bf16" => float(format(8, 7)),
+            "f32" => float(F32),
+            "f64" => float(format(11, 52)),
+            _ => Self::Integer { bits: name.strip_prefix(['u', 's', 'b'])?.parse().ok()? },
+        })
+    }
+
+    /// Bits of the register, and of the memory, that holds it. Bytes travel in 16-bit registers.
+    pub fn register_bits(self) -> u32 {
+        match self {
+            Self::Integer { bits } => bits.max(16),
+            Self::Float { format, lanes } => format.bits() * lanes,
+            Self::Predicate => 16,
+            Self::Amount | Self::Lane | Self::Step | Self::Angle => 32,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs every test, with the outside tools that some of them need.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use xtask::llvm_bin;
+
+use crate::{cargo, run};
+
+const PACKAGES: [&str; 3] = ["llvm-22", "clang-22", "lld-22"];
+const TOOLS: [&str; 3] = ["llvm-mc", "clang", "ld.lld"];
+const ADVICE: &str = "the tests need LLVM 22 with clang and lld: install it (https://apt.llvm.org has packages for \
+    Debian and Ubuntu) and set LLVM_BIN to its `bin` folder, or run `cargo test --workspace`, which skips those tests";
+
+pub fn all(arguments: &[String]) -> Result<()> {
+    if !has_llvm() {
+        install().context(ADVICE)?;
+    }
+    let mut command = cargo(&["test", "--workspace", "--no-fail-fast"]);
+    run(command
+        .args(arguments)
+        .env("PTX2GCN_REQUIRE_TOOLS", "1")
+        .env("LLVM_BIN", llvm_bin().context(ADVICE)?))
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
+}
+
+fn has_llvm() -> bool {
+    llvm_bin()
+        .is_some_and(|bin| TOOLS.iter().all(|tool| succeeds(Command::new(bin.join(tool)).arg("--version"))))
+}
+
+fn install() -> Result<()> {
+    if std::env::var_os("LLVM_BIN").is_some() {
+        bail!("LLVM_BIN lacks one of {}", TOOLS.join(", "));
+    }
+    if !succeeds(Command::new("apt-get").arg("--version")) {
+        bail!("there is no apt-get to install it with");
+    }
+    eprintln!("installing {} with apt-get", PACKAGES.join(", "));
+    let is_root = Command::new("id").arg("-u").output()?.stdout.trim_ascii() == b"0";
+    let apt_get = |arguments: &[&str]| {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        run(command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(arguments))
+    };
+    apt_get(&["update"])?;
+    apt_get(&[&["install", "-y", "--no-install-recommends"], &PACKAGES[..]].concat())
+}
