@@ -1,0 +1,191 @@
+//! The flags.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::{Args, Parser, ValueEnum, value_parser};
+
+use super::Usage;
+use crate::{OptLevel, Options, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  ptx2gcn kernel.ptx -mcpu=gfx900            write kernel.hsaco
+  ptx2gcn kernel.ptx -mcpu=gfx900 -S -o -    show the assembly
+  ptx2gcn run launch.toml -mcpu=gfx900       compile, simulate, and check the results
+
+Exit status: 0 for success, 1 for a problem in the input, 2 for a wrong call.";
+
+/// Compiles NVIDIA PTX to AMD GPU code objects
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, arg_required_else_help = true, args_override_self = true)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    disable_help_subcommand = true
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub subcommand: Option<Subcommand>,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Execute a launch file and compare the results with those that it expects
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// A PTX file, `-` for standard input, or IR in a file named *.ir
+    #[arg(required_unless_present = "list_targets")]
+    pub file: Option<PathBuf>,
+    /// Where to write, `-` for standard output [default: FILE's stem with a new extension, here]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Write assembly: the same as --emit=asm
+    #[arg(short = 'S', conflicts_with = "emit")]
+    pub assembly: bool,
+    /// What to write [default: hsaco]
+    #[arg(long, value_name = "KIND")]
+    pub emit: Option<Emit>,
+    #[command(flatten)]
+    pub codegen: Codegen,
+    /// Print each kernel's registers, LDS, scratch, spills and occupancy
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Print the module's kernels, parameters and variables instead of compiling
+    #[arg(long, conflicts_with_all = ["emit", "assembly"])]
+    pub list: bool,
+    /// Print the supported GPUs
+    #[arg(long)]
+    pub list_targets: bool,
+    /// Print the code after these passes, or after `all`
+    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Debugging")]
+    pub print_after: Vec<String>,
+    /// Run just these passes, and write the IR
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Debugging")]
+    #[arg(conflicts_with_all = ["emit", "assembly", "list", "stop_after"])]
+    pub run_pass: Vec<String>,
+    /// Stop after this pass, and write the code as it stands
+    #[arg(long, value_name = "PASS", help_heading = "Debugging", conflicts_with_all = ["emit", "assembly", "list"])]
+    pub stop_after: Option<String>,
+    /// Print the time that each pass took
+    #[arg(long, help_heading = "Debugging")]
+    pub time_passes: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A launch file
+    #[arg(value_name = "LAUNCH.toml")]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub codegen: Codegen,
+    /// What executes the kernel
+    #[arg(long, value_name = "ENGINE", default_value = "sim")]
+    pub on: Engine,
+    /// Run this code object instead of compiling the launch's PTX
+    #[arg(long, value_name = "FILE")]
+    pub code_object: Option<PathBuf>,
+    /// Write every buffer and listed global afterwards, as DIR/NAME.npy
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<PathBuf>,
+    /// Write the simulator's statistics as JSON, `-` for standard output
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    /// Stop a kernel that has executed this many instructions
+    #[arg(long, value_name = "N", default_value_t = 1_000_000_000)]
+    pub max_instructions: u64,
+}
+
+/// The flags that compiling and running share.
+#[derive(Args)]
+pub struct Codegen {
+    /// The GPU, such as gfx900; -mcpu=GPU works too
+    #[arg(long, value_name = "GPU")]
+    pub mcpu: Option<Target>,
+    /// How hard to optimise, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 3, value_parser = value_parser!(u8).range(0..=3))]
+    opt_level: u8,
+    /// Compile this many kernels at once [default: one per core]
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// The largest block of the kernels that state none
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=1024))]
+    max_threads: u32,
+    /// The code generator
+    #[arg(long, default_value = "native")]
+    backend: Backend,
+    /// Use at most this many registers of each kind, to force spills
+    #[arg(long, value_name = "N", help_heading = "Debugging")]
+    register_limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    Hsaco,
+    Asm,
+    Ir,
+    LlvmIr,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Backend {
+    Native,
+    Llvm,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Engine {
+    /// The simulator, on machine code
+    Sim,
+    /// The interpreter, on the IR
+    Ir,
+}
+
+impl Arguments {
+    /// Exits with a message if the call is wrong, or asks for help.
+    pub fn from_process() -> Self {
+        let mut past_flags = false;
+        Self::parse_from(std::env::args_os().map(|argument| {
+            past_flags |= argument == "--";
+            // LLVM spells this long flag with one dash.
+            match argument.to_str() {
+                Some(flag) if !past_flags && flag.split('=').next() == Some("-mcpu") => {
+                    OsString::from(format!("-{flag}"))
+                }
+                _ => argument,
+            }
+        }))
+    }
+}
+
+pub fn no_llvm() -> Usage {
+    Usage("this build of ptx2gcn has no LLVM back end".into())
+}
+
+impl Codegen {
+    /// The options for compiling `file`. Work that ends at the IR may leave the GPU out.
+    pub fn options(&self, file: &Path, needs_target: bool) -> Result<Options> {
+        if self.backend == Backend::Llvm {
+            bail!(no_llvm());
+        }
+        let Some(target) = self.mcpu.or(Target::all().next().filter(|_| !needs_target)) else {
+            bail!(Usage("no GPU given: add one, as in -mcpu=gfx900 (--list-targets shows them all)".into()));
+        };
+        let options = Options::new(target)
+            .opt_level([OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.opt_level)])
+            .jobs(self.jobs.map_or(0, usize::from))
+            .max_threads(self.max_threads)
+            .source_name(if super::files::is_stream(file) {
+                "<stdin>".into()
+            } else {
+                file.to_string_lossy()
+            });
+        Ok(Options { register_limit: self.register_limit, ..options })
+    }
+}

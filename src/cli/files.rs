@@ -1,0 +1,68 @@
+//! Reading inputs and writing outputs, where `-` is the standard stream.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ptx2gcn_frontend_ptx::limits::SOURCE_BYTES;
+
+use super::Usage;
+
+pub fn is_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let (stream, size): (Box<dyn Read>, u64) = if is_stream(path) {
+            (Box::new(io::stdin()), 0)
+        } else {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            (Box::new(file), size)
+        };
+        let (limit, too_large) =
+            (SOURCE_BYTES as u64, || format!("it is over the limit of {} GiB", SOURCE_BYTES >> 30));
+        ensure!(size <= limit, too_large());
+        let mut bytes = Vec::with_capacity(size as usize);
+        ensure!(stream.take(limit + 1).read_to_end(&mut bytes)? <= SOURCE_BYTES, too_large());
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Refuses an output that is one of the inputs under any name.
+pub fn protect_inputs(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let real = |path: &Path| path.canonicalize().ok().filter(|real| !is_stream(path) && real.is_file());
+    let Some(output) = real(output) else { return Ok(()) };
+    match inputs.iter().find(|input| real(input).as_ref() == Some(&output)) {
+        Some(input) => bail!(Usage(format!("the output would overwrite the input {}", input.display()))),
+        None => Ok(()),
+    }
+}
+
+/// Writes all of `bytes` or, to a regular file, nothing.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let result = if is_stream(path) {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
+    } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        // A device or a pipe must stay what it is.
+        fs::write(path, bytes)
+    } else {
+        replace(path.canonicalize().as_deref().unwrap_or(path), bytes)
+    };
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.with_context(|| format!("cannot write {}", path.display())),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file =
+        tempfile::Builder::new().prefix(".ptx2gcn").make_in(folder, |path| File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}

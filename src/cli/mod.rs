@@ -1,0 +1,62 @@
+//! The command line, which `docs/command-line.md` describes. Not part of the library's API.
+
+mod arguments;
+mod compile;
+mod devices;
+mod files;
+mod inspect;
+mod report;
+mod run;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ptx2gcn_midend::ir::Module;
+
+use crate::Error;
+use crate::driver::{Failure, Session};
+use arguments::{Arguments, Subcommand};
+
+/// A wrong call, which exits with 2 where a problem in the input exits with 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the command that the process's arguments ask for.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::from_process();
+    let result = match &arguments.subcommand {
+        Some(Subcommand::Run(run)) => run::run(run),
+        None => compile::compile(&arguments.compile),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    match error.downcast_ref() {
+        Some(diagnostics @ Error::Input(_)) => tell(diagnostics),
+        _ => tell(format_args!("error: {error:#}")),
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+/// Prints a line to standard error. If that is closed, there is nobody left to tell.
+fn tell(message: impl Display) {
+    _ = writeln!(io::stderr().lock(), "{message}");
+}
+
+/// Reads a session's source, as IR if its file name ends in `.ir`, and prints its warnings.
+fn read_module(session: &mut Session, path: &Path) -> Result<Module> {
+    session.colour =
+        io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    if path.extension().is_some_and(|extension| extension == "ir") {
+        return ptx2gcn_midend::text::parse(&session.source).map_err(|error| {
+            session
+                .error([("", Failure::Refused { location: error.location, message: error.message })])
+                .into()
+        });
+    }
+    let module = session.translate()?;
+    session.warnings.iter().for_each(tell);
+    Ok(module)
+}

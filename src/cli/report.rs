@@ -1,0 +1,72 @@
+//! The tables that the command prints.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use ptx2gcn_midend::ir::{Module, Named};
+
+use crate::driver::{Trace, kernels};
+use crate::{Kernel, Target};
+
+/// `--list-targets`
+pub fn targets() -> String {
+    Target::all().map(|Target(target)| [&[target.name], target.aliases].concat().join(" ") + "\n").collect()
+}
+
+/// `--list`
+pub fn contents(module: &Module) -> impl Display {
+    fmt::from_fn(|f| {
+        for kernel in kernels(module).into_iter().map(|id| &module.functions[id]) {
+            writeln!(f, "kernel {}", kernel.name)?;
+            for param in kernel.kernel().iter().flat_map(|info| &info.params) {
+                writeln!(f, "  offset {:4}  size {:4}  {}", param.offset, param.extent.size, param.name)?;
+            }
+        }
+        for variable in module.variables.values() {
+            let (space, name, extent) = (variable.space.name(), &variable.name, variable.extent);
+            let external = if variable.external { "  extern" } else { "" };
+            writeln!(f, "{space} {name}  size {}  align {}{external}", extent.size, extent.align)?;
+        }
+        Ok(())
+    })
+}
+
+/// `-v`. The name comes last, because mangled ones are long.
+pub fn resources(kernels: &[Kernel]) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "vgprs  sgprs    lds  scratch  vgpr spills  sgpr spills  waves/simd  kernel")?;
+        for Kernel { name, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves_per_simd, .. } in
+            kernels
+        {
+            write!(
+                f,
+                "\n{vgprs:5}{sgprs:7}{lds:7}{scratch:9}{vgpr_spills:13}{sgpr_spills:13}{waves_per_simd:12}  {name}"
+            )?;
+        }
+        Ok(())
+    })
+}
+
+/// `--time-passes`: each pass summed over its runs and over the kernels, in the order of first runs.
+pub fn timings(trace: &Trace) -> impl Display {
+    let mut rows: Vec<(&str, Duration)> = Vec::new();
+    for &(pass, time) in &trace.timings {
+        match rows.iter_mut().find(|(name, _)| *name == pass) {
+            Some((_, sum)) => *sum += time,
+            None => rows.push((pass, time)),
+        }
+    }
+    let total: Duration = rows.iter().map(|&(_, time)| time).sum();
+    rows.push(("total", total));
+    fmt::from_fn(move |f| {
+        for (pass, time) in &rows {
+            writeln!(
+                f,
+                "{:10.3} ms {:5.1}%  {pass}",
+                time.as_secs_f64() * 1e3,
+                100.0 * time.div_duration_f64(total)
+            )?;
+        }
+        write!(f, "{:10} PTX instructions", trace.ptx_instructions)
+    })
+}

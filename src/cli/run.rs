@@ -1,0 +1,81 @@
+//! `ptx2gcn run LAUNCH.toml`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ptx2gcn_frontend_ptx::Span;
+use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
+use ptx2gcn_midend::interp;
+use ptx2gcn_midend::pipeline::Watch;
+
+use super::arguments::{Engine, Run};
+use super::devices::Interpreted;
+use super::{Usage, files, inspect, read_module, tell};
+use crate::driver::{Session, kernels};
+
+pub fn run(arguments: &Run) -> Result<()> {
+    if arguments.on == Engine::Ir && (arguments.code_object.is_some() || arguments.stats.is_some()) {
+        bail!(Usage("--code-object and --stats need the simulator, not --on ir".into()));
+    }
+    let name = || arguments.file.display().to_string();
+    let launch = Launch::load(&arguments.file).with_context(name)?;
+    protect_inputs(arguments, &launch)?;
+    let outcomes = match arguments.on {
+        Engine::Sim => simulate(arguments, &launch),
+        Engine::Ir => interpret(arguments, &launch),
+    };
+    let outcomes = outcomes.with_context(name)?;
+    if let Some(folder) = &arguments.save {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        for outcome in &outcomes {
+            files::write(&saved_path(folder, outcome.name), &outcome.contents.to_npy())?;
+        }
+    }
+    let wrong: Vec<_> =
+        outcomes.iter().filter_map(|o| Some(format!("`{}`: {}", o.name, o.mismatch.as_ref()?))).collect();
+    ensure!(wrong.is_empty(), "{}: the results are not as expected\n  {}", name(), wrong.join("\n  "));
+    Ok(())
+}
+
+fn saved_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.npy"))
+}
+
+fn protect_inputs(arguments: &Run, launch: &Launch) -> Result<()> {
+    let inputs: Vec<_> = launch.inputs.iter().chain(&arguments.code_object).cloned().collect();
+    let names = launch.buffers.keys().chain(launch.globals.keys());
+    let saved = names.filter_map(|name| Some(saved_path(arguments.save.as_ref()?, name)));
+    saved.chain(arguments.stats.clone()).try_for_each(|output| files::protect_inputs(&output, &inputs))
+}
+
+fn simulate<'a>(_arguments: &Run, _launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
+    tell("");
+    bail!("this build has no simulator")
+}
+
+fn interpret<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
+    let options = arguments.codegen.options(&launch.ptx, false)?;
+    let source = files::read(&launch.ptx)?;
+    let mut session = Session::new(&source, &options, Watch::default());
+    let module = read_module(&mut session, &launch.ptx)?;
+    let kernel = kernels(&module).into_iter().find(|&id| module.functions[id].name == launch.kernel);
+    let kernel = kernel.with_context(|| no_kernel(launch))?;
+    let module = inspect::transformed(&mut session, module, &[kernel], |pipeline, kernel, observer| {
+        pipeline.run(kernel, observer)
+    })?;
+    launch.execute(&mut Interpreted::new(&module, kernel, arguments.max_instructions)).map_err(|error| {
+        let ExecuteError::Device(interp::Error::Thread { location, fault, .. }) = &error else {
+            return error.into();
+        };
+        let (line, column) = Span::word_at(&session.source, location.0).line_and_column(&session.source);
+        let advice = if *fault == interp::Fault::InstructionLimit { LIMIT_ADVICE } else { "" };
+        anyhow::anyhow!("{}:{line}:{column}: {error}{advice}", options.source_name)
+    })
+}
+
+const LIMIT_ADVICE: &str = "; --max-instructions raises it";
+
+fn no_kernel(launch: &Launch) -> String {
+    format!("the module has no kernel `{}`; `ptx2gcn --list` shows those of a PTX file", launch.kernel)
+}

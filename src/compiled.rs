@@ -1,0 +1,82 @@
+//! What a compilation gives.
+
+use ptx2gcn_isa_amdgpu::{Target, object};
+
+use crate::Diagnostic;
+
+/// A compiled module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The file that `hipModuleLoadData` takes.
+    pub code_object: Vec<u8>,
+    /// The same module in LLVM's assembly syntax, if [`Options::assembly`](crate::Options::assembly) asked.
+    pub assembly: Option<String>,
+    /// Its kernels, in source order.
+    pub kernels: Vec<Kernel>,
+    /// What was doubtful about the input.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A kernel's interface, and the resources that it needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its name, as in the PTX.
+    pub name: String,
+    /// Its parameters, in order.
+    pub parameters: Vec<Parameter>,
+    /// The most threads that a block may have.
+    pub max_threads: u32,
+    /// Vector registers per thread.
+    pub vgprs: u32,
+    /// Scalar registers per wave, those that the hardware reserves included.
+    pub sgprs: u32,
+    /// Bytes of static shared memory per block.
+    pub lds: u32,
+    /// Bytes of private memory per thread.
+    pub scratch: u32,
+    /// Vector registers that were spilled.
+    pub vgpr_spills: u32,
+    /// Scalar registers that were spilled.
+    pub sgpr_spills: u32,
+    /// Waves that one SIMD holds at once, with blocks of `max_threads` and no dynamic shared memory.
+    pub waves_per_simd: u32,
+}
+
+/// Where a parameter lies in a kernel's argument buffer: as in CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its offset in bytes.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+}
+
+impl Kernel {
+    pub(crate) fn new(kernel: &object::Kernel, target: &Target) -> Self {
+        let sgprs = kernel.declared_sgprs(target);
+        Self {
+            name: kernel.name.clone(),
+            parameters: kernel
+                .arguments
+                .iter()
+                .map(|a| Parameter { offset: a.offset, size: a.size })
+                .collect(),
+            max_threads: kernel.max_group_size,
+            vgprs: kernel.vgprs,
+            sgprs,
+            lds: kernel.lds_size,
+            scratch: kernel.scratch_size,
+            vgpr_spills: kernel.vgpr_spills,
+            sgpr_spills: kernel.sgpr_spills,
+            waves_per_simd: target.waves_per_simd(
+                kernel.vgprs,
+                sgprs,
+                kernel.lds_size,
+                kernel.max_group_size,
+            ),
+        }
+    }
+}
