@@ -92,6 +92,17 @@ impl Type {
         }
     }
 
+    /// The type of each half of a packed 32-bit type. Any other type is its own lane.
+    pub const fn lane(self) -> Self {
+        match self {
+            Self::U16x2 => Self::U16,
+            Self::S16x2 => Self::S16,
+            Self::F16x2 => Self::F16,
+            Self::Bf16x2 => Self::Bf16,
+            _ => self,
+        }
+    }
+
     /// Whether this is a signed integer type.
     pub const fn is_signed(self) -> bool {
         matches!(self.class(), Class::Signed)

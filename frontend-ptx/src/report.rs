@@ -1,43 +1,64 @@
 //! Collects the diagnostics of a run: each message once, in source order, up to a limit.
 
+use std::ops::Range;
+
 use crate::diagnostic::{Diagnostic, Severity, Span};
 use crate::limits;
 
-/// A problem whose place is still a slice of the source, which is all that the parser and the lowering hold.
+/// A diagnostic whose place is still the address of a slice of the source, since slices are all that the
+/// parser and the lowering hold. [`Report::add`] turns it into a span.
 #[derive(Debug)]
-pub(crate) struct Problem<'a>(Box<(&'a str, Diagnostic)>);
+pub(crate) struct Problem(Option<Box<(Range<usize>, Diagnostic)>>);
 
-impl<'a> Problem<'a> {
+impl Problem {
+    /// The consequence of an error that is already in the report.
+    pub const CONSEQUENCE: Self = Self(None);
+
     #[cold]
-    pub fn new(at: &'a str, message: impl Into<String>) -> Self {
-        Self(Box::new((at, Diagnostic::error(None, message))))
+    pub fn new(at: &str, message: impl Into<String>) -> Self {
+        Self::placed(at, Diagnostic::error(None, message))
     }
 
     #[cold]
-    pub fn warning(at: &'a str, message: impl Into<String>) -> Self {
-        Self(Box::new((at, Diagnostic::warning(None, message))))
+    pub fn warning(at: &str, message: impl Into<String>) -> Self {
+        Self::placed(at, Diagnostic::warning(None, message))
+    }
+
+    fn placed(at: &str, diagnostic: Diagnostic) -> Self {
+        Self(Some(Box::new((at.as_ptr().addr()..at.as_ptr().addr() + at.len(), diagnostic))))
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.0.1.notes.push(note.into());
+        if let Some(placed) = &mut self.0 {
+            placed.1.notes.push(note.into());
+        }
         self
     }
 }
 
-pub(crate) struct Report<'a> {
-    source: &'a str,
+pub(crate) struct Report {
+    source_address: usize,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(source: &'a str) -> Self {
-        Self { source, errors: Vec::new(), warnings: Vec::new() }
+impl Report {
+    pub fn new(source: &str) -> Self {
+        Self { source_address: source.as_ptr().addr(), errors: Vec::new(), warnings: Vec::new() }
     }
 
-    pub fn add(&mut self, problem: Problem<'a>) {
-        let (at, diagnostic) = *problem.0;
-        self.push(Diagnostic { span: Some(Span::of(self.source, at)), ..diagnostic });
+    pub fn add(&mut self, problem: Problem) {
+        if let Some(placed) = problem.0 {
+            let (at, diagnostic) = *placed;
+            let [start, end] =
+                [at.start, at.end].map(|address| address.wrapping_sub(self.source_address) as u32);
+            self.push(Diagnostic { span: Some(Span { start, end }), ..diagnostic });
+        }
+    }
+
+    /// The value of a result, or `None` once its problem is added.
+    pub fn check<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.add(problem)).ok()
     }
 
     /// A repeated message is left out, so that one misspelt declaration is one error.

@@ -1,19 +1,108 @@
-//! Syntax tree to IR.
-#![allow(dead_code)]
+//! Syntax tree to IR. Module-scope names are gathered first; then each function body is parsed and
+//! lowered on its own, and the results are joined in source order.
+
+mod call;
+mod decode;
+mod emit;
+mod form;
+mod function;
+mod globals;
+mod instructions;
+mod modifier;
+mod operand;
+mod place;
+mod scope;
+mod variable;
 
 use ptx2gcn_midend::ir;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
+use self::function::Lowered;
+use self::globals::Globals;
 use crate::ast;
 use crate::report::{Problem, Report};
 
-pub(crate) fn module<'a>(
-    source: &'a str,
-    _: &ast::Module<'a>,
-    _: bool,
-    report: &mut Report<'a>,
+type Result<T = ()> = std::result::Result<T, Problem>;
+
+/// The IR and the number of PTX instructions. The IR is meaningless if `report` gets an error.
+pub(crate) fn module(
+    source: &str,
+    tree: &ast::Module,
+    parallel: bool,
+    report: &mut Report,
 ) -> (ir::Module, usize) {
-    let _ = crate::parse::mnemonic_words("");
-    report.merge(Report::new(source));
-    report.add(Problem::new(&source[..0], "lowering to IR is not written yet"));
-    Default::default()
+    if report.check(check_header(tree)).is_none() {
+        return Default::default();
+    }
+    let (globals, mut module) = Globals::gather(source, tree, report);
+    let definitions: Vec<_> =
+        tree.functions().filter_map(|function| Some((function, function.body?))).collect();
+    let lower = |&(function, body): &(&ast::Function, &str)| function::lower(&globals, function, body);
+    let lowered: Vec<Lowered> = if parallel && definitions.len() > 1 {
+        definitions.par_iter().map(lower).collect()
+    } else {
+        definitions.iter().map(lower).collect()
+    };
+
+    let mut instruction_count = 0;
+    let mut given_names = FxHashSet::default();
+    for Lowered { mut function, mut variables, instructions, report: problems } in lowered {
+        instruction_count += instructions;
+        report.merge(problems);
+        renumber(&mut function, &mut variables, globals.variable_count, module.variables.len() as u32);
+        for mut variable in variables {
+            if globals.get(&variable.name).is_some() || !given_names.insert(variable.name.clone()) {
+                // No PTX name holds a dot.
+                variable.name = format!("{}.{}", variable.name, module.variables.len());
+            }
+            module.variables.push(variable);
+        }
+        module.functions.push(function);
+    }
+    (module, instruction_count)
+}
+
+fn check_header(tree: &ast::Module) -> Result {
+    const OPTIONS: [&str; 3] = ["texmode_unified", "texmode_independent", "debug"];
+    for &word in tree.target.iter().filter(|word| !OPTIONS.contains(word)) {
+        let number = word.strip_prefix("sm_").or(word.strip_prefix("compute_"));
+        match number.and_then(|number| number.trim_end_matches(['a', 'f']).parse::<u32>().ok()) {
+            Some(20..) => {}
+            Some(_) => return Err(Problem::new(word, "targets before `sm_20` are not supported")),
+            None => {
+                return Err(Problem::new(
+                    word,
+                    format!("unsupported target {}", crate::diagnostic::Quoted(word)),
+                ));
+            }
+        }
+    }
+    match tree.address_size {
+        Some("64") => Ok(()),
+        size => Err(Problem::new(size.unwrap_or(tree.target[0]), "only 64-bit addressing is supported")
+            .note("the header must say `.address_size 64`")),
+    }
+}
+
+/// A function numbers its own variables from `provisional` up. This moves them to start at `actual`.
+fn renumber(function: &mut ir::Function, variables: &mut [ir::Variable], provisional: u32, actual: u32) {
+    if variables.is_empty() || provisional == actual {
+        return;
+    }
+    let shift = |symbol: &mut ir::Symbol| match symbol {
+        ir::Symbol::Variable(id) if id.as_u32() >= provisional => {
+            *id = ir::VariableId::from_u32(id.as_u32() - provisional + actual);
+        }
+        _ => {}
+    };
+    variables
+        .iter_mut()
+        .flat_map(|variable| &mut variable.addresses)
+        .for_each(|address| shift(&mut address.symbol));
+    for inst in function.insts().collect::<Vec<_>>() {
+        if let ir::Op::Address(symbol) = &mut function[inst].op {
+            shift(symbol);
+        }
+    }
 }

@@ -16,7 +16,7 @@ use crate::limits;
 use crate::report::{Problem, Report};
 
 /// Parses the body whose `{` starts `text`, and returns it with the text that follows.
-pub(super) fn body<'a>(text: &'a str, report: &mut Report<'a>) -> (Body<'a>, &'a str) {
+pub(super) fn body<'a>(text: &'a str, report: &mut Report) -> (Body<'a>, &'a str) {
     let mut body = Body::default();
     let mut input = text;
     let mut depth = 0;

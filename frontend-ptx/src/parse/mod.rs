@@ -15,7 +15,7 @@ use crate::limits;
 use crate::report::{Problem, Report};
 
 /// `None`, and one error, when the text is no PTX module at all.
-pub(crate) fn module<'a>(source: &'a str, report: &mut Report<'a>) -> Option<Module<'a>> {
+pub(crate) fn module<'a>(source: &'a str, report: &mut Report) -> Option<Module<'a>> {
     if source.len() > limits::SOURCE_BYTES {
         let message = format!("the file exceeds the limit of {} bytes", limits::SOURCE_BYTES);
         report.add(Problem::new(&source[..0], message));
@@ -25,7 +25,7 @@ pub(crate) fn module<'a>(source: &'a str, report: &mut Report<'a>) -> Option<Mod
 }
 
 /// Parses the text that [`module`] found for a function's body.
-pub(crate) fn body<'a>(text: &'a str, report: &mut Report<'a>) -> Body<'a> {
+pub(crate) fn body<'a>(text: &'a str, report: &mut Report) -> Body<'a> {
     let (body, rest) = body::body(text, report);
     if !rest.is_empty() && !report.has_errors() {
         report.add(Problem::new(

@@ -20,7 +20,7 @@ use crate::report::{Problem, Report};
 const NEWEST_VERSION: (u32, u32) = (9, 5);
 
 /// `None` when the text is not a PTX module at all.
-pub(super) fn module<'a>(source: &'a str, report: &mut Report<'a>) -> Option<Module<'a>> {
+pub(super) fn module<'a>(source: &'a str, report: &mut Report) -> Option<Module<'a>> {
     let text = source
         .trim_start_matches('\u{feff}')
         .trim_end_matches(|c: char| c == '\0' || c.is_ascii_whitespace());
@@ -68,7 +68,7 @@ fn skip_banner(input: &str) -> &str {
     skip_trivia(&input[input.split_inclusive('\n').take_while(is_heading).map(str::len).sum::<usize>()..])
 }
 
-fn missing_header(start: &str) -> Problem<'_> {
+fn missing_header(start: &str) -> Problem {
     let opening = &start[..start.floor_char_boundary(4096)];
     if start.is_empty() {
         return Problem::new(start, "the file holds no PTX");
@@ -101,7 +101,7 @@ fn skip_item(input: &str) -> &str {
 struct ModuleParser<'a, 'r> {
     source: &'a str,
     module: Module<'a>,
-    report: &'r mut Report<'a>,
+    report: &'r mut Report,
     /// Whether counting braces has found the end of every body so far.
     braces_match: bool,
 }

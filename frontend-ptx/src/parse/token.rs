@@ -46,7 +46,7 @@ impl<'a> SyntaxError<'a> {
         }
     }
 
-    pub fn problem(self) -> Problem<'a> {
+    pub fn problem(self) -> Problem {
         let rest = skip_trivia(self.rest);
         // At the end of the text, the place is where the last token ended.
         let token = if rest.is_empty() { &self.rest[..0] } else { first_token(rest) };

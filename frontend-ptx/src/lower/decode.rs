@@ -1,0 +1,178 @@
+//! Finds the form of a mnemonic, or says why there is none.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::Result;
+use super::form::Form;
+use super::instructions::{FAMILIES, UNSUPPORTED};
+use super::modifier::{Modifiers, SPELLINGS};
+use crate::ast::{Operand, Type};
+use crate::diagnostic::Quoted;
+use crate::parse::mnemonic_words;
+use crate::report::Problem;
+
+/// An instruction whose mnemonic is understood.
+pub(super) struct Inst<'a> {
+    pub mnemonic: &'a str,
+    pub modifiers: Modifiers,
+    /// As many as the form has; the rest mean nothing.
+    pub types: [Type; 3],
+    pub operands: &'a [Operand<'a>],
+}
+
+impl<'a> Inst<'a> {
+    /// The first type.
+    pub fn ty(&self) -> Type {
+        self.types[0]
+    }
+
+    /// Whether any of these modifiers is present.
+    pub fn has(&self, modifiers: Modifiers) -> bool {
+        self.modifiers & modifiers != Modifiers::NONE
+    }
+
+    pub fn check_operand_count(&self, count: usize) -> Result {
+        let (found, plural) = (self.operands.len(), if count == 1 { "" } else { "s" });
+        if found == count {
+            Ok(())
+        } else {
+            Err(self.error(&format!("takes {count} operand{plural}, not {found}")))
+        }
+    }
+
+    /// The operands, which must be `N`.
+    pub fn exactly<const N: usize>(&self) -> Result<[&'a Operand<'a>; N]> {
+        self.check_operand_count(N)?;
+        Ok(std::array::from_fn(|index| &self.operands[index]))
+    }
+
+    /// An error that completes a sentence about the mnemonic.
+    pub fn error(&self, predicate: &str) -> Problem {
+        Problem::new(self.mnemonic, format!("{} {predicate}", Quoted(self.mnemonic)))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Word {
+    Type(Type),
+    /// The index of its bit.
+    Modifier(u8),
+}
+
+struct Tables {
+    words: FxHashMap<&'static str, Word>,
+    forms: FxHashMap<&'static str, Vec<&'static Form>>,
+}
+
+static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    let types = Type::ALL.iter().map(|&ty| (ty.name(), Word::Type(ty)));
+    let modifiers = SPELLINGS.iter().flat_map(|&(modifier, names)| {
+        names.iter().map(move |&name| (name, Word::Modifier(modifier.0.trailing_zeros() as u8)))
+    });
+    let mut forms = FxHashMap::<_, Vec<_>>::default();
+    for form in FAMILIES.iter().copied().flatten() {
+        forms.entry(form.opcode).or_default().push(form);
+    }
+    Tables { words: types.chain(modifiers).collect(), forms }
+});
+
+pub(super) fn decode<'a>(
+    mnemonic: &'a str,
+    operands: &'a [Operand<'a>],
+) -> Result<(&'static Form, Inst<'a>)> {
+    let tables = &*TABLES;
+    let (opcode, words) = mnemonic_words(mnemonic);
+    let mut inst = Inst { mnemonic, modifiers: Modifiers::NONE, types: [Type::Pred; 3], operands };
+    let Some(forms) = tables.forms.get(opcode) else {
+        return Err(
+            match UNSUPPORTED.iter().find(|(_, opcodes)| opcodes.split(' ').any(|known| known == opcode)) {
+                Some((family, _)) => {
+                    inst.error("is not supported").note(format!("{family} are not implemented"))
+                }
+                None => Problem::new(opcode, format!("unknown instruction {}", Quoted(opcode))),
+            },
+        );
+    };
+    let mut type_count = 0;
+    for word in words {
+        let fault = match tables.words.get(word) {
+            Some(&Word::Type(ty)) if type_count < inst.types.len() => {
+                inst.types[type_count] = ty;
+                type_count += 1;
+                continue;
+            }
+            Some(&Word::Modifier(index)) if !inst.has(Modifiers(1 << index)) => {
+                inst.modifiers.0 |= 1 << index;
+                continue;
+            }
+            Some(Word::Type(_)) => "one type too many:",
+            Some(Word::Modifier(_)) => "repeated modifier",
+            None => "unknown or unsupported modifier",
+        };
+        return Err(Problem::new(word, format!("{fault} {} in `{opcode}`", Quoted(word))));
+    }
+    let types = &inst.types[..type_count];
+    let mut typed = forms.iter().copied().filter(|form| {
+        form.types.len() == types.len() && form.types.iter().zip(types).all(|(set, &ty)| set.contains(ty))
+    });
+    let candidates = typed.clone();
+    match typed.find(|form| misfit(form, inst.modifiers).is_none()) {
+        Some(form) => Ok((form, inst)),
+        None => Err(explain(&inst, opcode, types, candidates)),
+    }
+}
+
+/// Why a form does not take some modifiers.
+enum Misfit {
+    Foreign(Modifiers),
+    Conflicting(Modifiers),
+    Missing(Modifiers),
+}
+
+fn misfit(form: &Form, present: Modifiers) -> Option<Misfit> {
+    let groups = || form.needs.iter().chain(form.allows);
+    let foreign = groups().fold(present.0, |rest, group| rest & !group.0);
+    if foreign != 0 {
+        return Some(Misfit::Foreign(Modifiers(foreign)));
+    }
+    let conflicting =
+        groups().map(|&group| present & group).find(|chosen| chosen.0 & chosen.0.wrapping_sub(1) != 0);
+    let missing = || form.needs.iter().copied().find(|&group| present & group == Modifiers::NONE);
+    conflicting.map(Misfit::Conflicting).or_else(|| missing().map(Misfit::Missing))
+}
+
+/// Describes the misfit of the nearest form.
+#[cold]
+fn explain(
+    inst: &Inst,
+    opcode: &str,
+    types: &[Type],
+    candidates: impl Iterator<Item = &'static Form>,
+) -> Problem {
+    let misfits: Vec<_> = candidates.filter_map(|form| misfit(form, inst.modifiers)).collect();
+    let distance =
+        |misfit: &&Misfit| if let Misfit::Foreign(foreign) = misfit { foreign.0.count_ones() } else { 0 };
+    let list =
+        |set: Modifiers, joint| set.names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(joint);
+    match misfits.iter().min_by_key(distance) {
+        None if types.is_empty() => inst.error("needs a type"),
+        None => {
+            let types: String = types.iter().map(|ty| ty.name()).collect();
+            Problem::new(inst.mnemonic, format!("`{opcode}` is not supported for `{types}`"))
+        }
+        Some(&Misfit::Foreign(foreign)) => inst.error(&format!("cannot have {}", list(foreign, " or "))),
+        Some(&Misfit::Conflicting(chosen)) => {
+            inst.error(&format!("cannot have {} together", list(chosen, " and ")))
+        }
+        Some(Misfit::Missing(_)) => {
+            let wanted =
+                misfits.iter().map(|misfit| if let Misfit::Missing(group) = misfit { group.0 } else { 0 });
+            inst.error(&format!(
+                "needs {}",
+                list(Modifiers(wanted.fold(0, |all, group| all | group)), " or ")
+            ))
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The instruction set, one family a file: a table of forms, then their expansions into IR.
+//! Semantics follow NVIDIA's PTX ISA, under each instruction's name.
+
+mod approx;
+mod atomic;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod format;
+mod integer;
+mod memory;
+mod moves;
+pub(super) mod special;
+mod video;
+
+use super::form::Form;
+
+pub(super) const FAMILIES: &[&[Form]] = &[
+    integer::FORMS,
+    bits::FORMS,
+    float::FORMS,
+    approx::FORMS,
+    compare::FORMS,
+    convert::FORMS,
+    moves::FORMS,
+    memory::FORMS,
+    atomic::FORMS,
+    control::FORMS,
+    video::FORMS,
+];
+
+/// The other opcodes of PTX, by family, so that they are refused by name.
+pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
+    ("warp operations", "activemask elect match redux shfl vote"),
+    ("matrix operations", "ldmatrix mma movmatrix stmatrix tcgen05 wgmma wmma"),
+    ("asynchronous copies and their barriers", "cp mbarrier tensormap"),
+    ("textures and surfaces", "istypep suld suq sured sust tex tld4 txq"),
+    ("clusters and multi-GPU memory", "clusterlaunchcontrol getctarank mapa multimem"),
+    ("dynamic stack allocations", "alloca stackrestore stacksave"),
+    ("scalar video instructions", "vabsdiff vadd vmad vmax vmin vset vshl vshr vsub"),
+    ("controls of NVIDIA's hardware", "applypriority brkpt discard griddepcontrol pmevent setmaxnreg"),
+];
