@@ -1,0 +1,252 @@
+//! What the runtime and the command processor prepare before a kernel's first instruction.
+
+use ptx2gcn_isa_amdgpu::object::{ArgumentKind, Hidden};
+use ptx2gcn_isa_amdgpu::{Operand, Target};
+
+use crate::device::{Kernel, Launch};
+use crate::float::Mode;
+use crate::memory::{Memory, Use, grow_with_garbage};
+use crate::registers::{PRIVATE_APERTURE, Registers, SHARED_APERTURE};
+use crate::wave::{Scratch, Wave};
+
+const KERNARG: u64 = (0x5003 << 32) - 256;
+const PACKET: u64 = (0x5006 << 32) - 64;
+const QUEUE: u64 = (0x5009 << 32) - 256;
+/// Just under a boundary, so that adding a wave's offset carries.
+const SCRATCH: u64 = (0x500c << 32) - 256;
+const MAX_KERNARG_SIZE: u32 = 1 << 20;
+/// The runtime hands out argument segments in whole cache lines.
+const KERNARG_GRANULE: usize = 64;
+
+/// A launch that the runtime would accept.
+pub(crate) struct Entry<'a> {
+    pub target: &'static Target,
+    pub kernel: &'a Kernel,
+    pub launch: &'a Launch,
+    pub group_size: u32,
+    pub lds_size: u32,
+    pub scratch_size: u32,
+    /// VGPRs that the code may name.
+    pub vgprs: u32,
+    /// SGPRs that the kernel declares, the hidden tail included.
+    pub sgprs: u32,
+    pub waves_per_simd: u32,
+}
+
+fn require(holds: bool, reason: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(reason()) }
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(target: &'static Target, kernel: &'a Kernel, launch: &'a Launch) -> Result<Self, String> {
+        check_geometry(target, kernel, launch)?;
+        check_arguments(kernel, launch)?;
+        check_descriptor(target, kernel)?;
+        let (descriptor, metadata) = (&kernel.descriptor, &kernel.metadata);
+        let lds_size = descriptor.lds_size.saturating_add(launch.dynamic_lds);
+        require(lds_size <= target.lds_size, || {
+            format!("it needs {lds_size} bytes of LDS, and {target} has {}", target.lds_size)
+        })?;
+        let stack = if descriptor.uses_dynamic_stack { launch.stack_size } else { 0 };
+        let scratch_size = descriptor.scratch_size.max(stack);
+        require(scratch_size <= target.max_scratch_per_lane, || {
+            format!(
+                "it needs {scratch_size} bytes of scratch, and {target} has {}",
+                target.max_scratch_per_lane
+            )
+        })?;
+
+        let group_size = launch.block.iter().product();
+        let allocated = (u32::from(descriptor.vgpr_blocks) + 1) * target.vgprs.encoding_granule;
+        let sgprs =
+            metadata.sgpr_count.min((u32::from(descriptor.sgpr_blocks) + 1) * target.sgprs.encoding_granule);
+        let waves_per_simd = target.waves_per_simd(allocated, sgprs, lds_size, group_size);
+        require(waves_per_simd > 0, || {
+            format!("{group_size} threads of {allocated} VGPRs do not fit a compute unit")
+        })?;
+        Ok(Entry {
+            target,
+            kernel,
+            launch,
+            group_size,
+            lds_size,
+            scratch_size: if descriptor.inputs.private_segment {
+                scratch_size.next_multiple_of(4)
+            } else {
+                0
+            },
+            vgprs: metadata.vgpr_count.min(allocated),
+            sgprs,
+            waves_per_simd,
+        })
+    }
+
+    /// Places the arguments, the dispatch packet and the queue in memory.
+    pub fn map(&self, memory: &mut Memory) {
+        let mut queue = vec![0; 256];
+        queue[0x40..0x44].copy_from_slice(&((SHARED_APERTURE >> 32) as u32).to_le_bytes());
+        queue[0x44..0x48].copy_from_slice(&((PRIVATE_APERTURE >> 32) as u32).to_le_bytes());
+        for (address, bytes) in [(KERNARG, self.arguments()), (PACKET, self.packet()), (QUEUE, queue)] {
+            memory.map(address, bytes, Use::ReadOnly);
+        }
+    }
+
+    pub fn unmap(&self, memory: &mut Memory) {
+        for address in [KERNARG, PACKET, QUEUE] {
+            memory.unmap(address, Use::ReadOnly);
+        }
+    }
+
+    fn arguments(&self) -> Vec<u8> {
+        let (mut bytes, metadata) = (Vec::new(), &self.kernel.metadata);
+        grow_with_garbage(
+            &mut bytes,
+            (metadata.kernarg_size as usize).next_multiple_of(KERNARG_GRANULE),
+            KERNARG,
+        );
+        for (parameter, value) in self.kernel.parameters().zip(&self.launch.arguments) {
+            bytes[parameter.offset as usize..][..value.len()].copy_from_slice(value);
+        }
+        for argument in &metadata.arguments {
+            if let ArgumentKind::Hidden(hidden) = argument.kind {
+                let size = argument.size.min(8) as usize;
+                bytes[argument.offset as usize..][..size]
+                    .copy_from_slice(&self.hidden(hidden).to_le_bytes()[..size]);
+            }
+        }
+        bytes
+    }
+
+    fn hidden(&self, hidden: Hidden) -> u64 {
+        let Launch { grid, block, dynamic_lds, .. } = *self.launch;
+        match hidden {
+            Hidden::BlockCountX => grid[0].into(),
+            Hidden::BlockCountY => grid[1].into(),
+            Hidden::BlockCountZ => grid[2].into(),
+            Hidden::GroupSizeX => block[0].into(),
+            Hidden::GroupSizeY => block[1].into(),
+            Hidden::GroupSizeZ => block[2].into(),
+            Hidden::GridDims => 3,
+            Hidden::DynamicLdsSize => dynamic_lds.into(),
+            Hidden::PrivateBase => PRIVATE_APERTURE >> 32,
+            Hidden::SharedBase => SHARED_APERTURE >> 32,
+            Hidden::QueuePtr => QUEUE,
+            // Remainders and offsets are zero in HIP; the services that the rest point to are absent.
+            _ => 0,
+        }
+    }
+
+    /// An `hsa_kernel_dispatch_packet_t`.
+    fn packet(&self) -> Vec<u8> {
+        const KERNEL_DISPATCH: u32 = 2;
+        let Launch { grid, block, .. } = *self.launch;
+        let mut bytes = Vec::new();
+        for half in [KERNEL_DISPATCH, 3, block[0], block[1], block[2], 0] {
+            bytes.extend((half as u16).to_le_bytes());
+        }
+        for word in
+            [grid[0] * block[0], grid[1] * block[1], grid[2] * block[2], self.scratch_size, self.lds_size]
+        {
+            bytes.extend(word.to_le_bytes());
+        }
+        for pointer in [self.kernel.base + self.kernel.descriptor_address, KERNARG, 0, 0] {
+            bytes.extend(pointer.to_le_bytes());
+        }
+        bytes
+    }
+
+    /// Wave `index` of a group; `serial` counts the waves of the whole launch.
+    pub fn wave(&self, group: [u32; 3], index: u32, serial: u64) -> Wave {
+        let (descriptor, lanes) = (&self.kernel.descriptor, self.target.wave_size);
+        let scratch_offset = (serial as u32 % 255 + 1) * (self.scratch_size * lanes).next_multiple_of(1024);
+        let mut regs = Registers::garbage(self.vgprs.max(3), serial);
+        regs.pc = self.kernel.base + self.kernel.entry;
+        regs.mode = Mode::at_entry(descriptor.float_mode);
+
+        let user = self.user_sgprs();
+        regs.scalar[..user.len()].copy_from_slice(&user);
+        let waves = self.target.waves_per_group(self.group_size);
+        let system = [
+            (descriptor.inputs.workgroup_id[0], group[0]),
+            (descriptor.inputs.workgroup_id[1], group[1]),
+            (descriptor.inputs.workgroup_id[2], group[2]),
+            (descriptor.inputs.workgroup_info, (u32::from(index == 0) << 31) | waves),
+            (descriptor.inputs.private_segment, scratch_offset),
+        ];
+        let free = &mut regs.scalar[descriptor.user_sgpr_count.into()..];
+        free.iter_mut().zip(system.iter().filter(|row| row.0)).for_each(|(register, row)| *register = row.1);
+
+        let ([width, height, _], first) = (self.launch.block, index * lanes);
+        let live = lanes.min(self.group_size - first);
+        regs.write(Operand::EXEC, u64::MAX >> (64 - live));
+        for (lane, thread) in (first..first + live).enumerate() {
+            let id = [thread % width, thread / width % height, thread / width / height];
+            let axes =
+                regs.vector.iter_mut().zip(id).take(usize::from(descriptor.inputs.last_workitem_id) + 1);
+            axes.for_each(|(register, id)| register[lane] = id);
+        }
+        Wave::new(regs, Scratch::new(SCRATCH + u64::from(scratch_offset), self.scratch_size))
+    }
+
+    fn user_sgprs(&self) -> Vec<u32> {
+        let inputs = &self.kernel.descriptor.inputs;
+        let halves = |value: u64| [value as u32, (value >> 32) as u32];
+        let rows: [(bool, &[u32]); 7] = [
+            (inputs.private_segment_buffer, &Scratch::descriptor(SCRATCH)),
+            (inputs.dispatch_ptr, &halves(PACKET)),
+            (inputs.queue_ptr, &halves(QUEUE)),
+            (inputs.kernarg_segment_ptr, &halves(KERNARG)),
+            (inputs.dispatch_id, &[0, 0]),
+            (inputs.flat_scratch_init, &halves(SCRATCH)),
+            (inputs.private_segment_size, &[self.scratch_size]),
+        ];
+        rows.iter().filter(|row| row.0).flat_map(|row| row.1).copied().collect()
+    }
+}
+
+fn check_geometry(target: &Target, kernel: &Kernel, launch: &Launch) -> Result<(), String> {
+    let Launch { grid, block, .. } = *launch;
+    require(!grid.contains(&0) && !block.contains(&0), || "the grid or the block is empty".into())?;
+    let most = kernel.metadata.max_group_size.min(target.max_group_size);
+    let threads = block.iter().fold(1u32, |product, &size| product.saturating_mul(size));
+    require(threads <= most, || {
+        format!("the block has {threads} threads, and the kernel takes at most {most}")
+    })?;
+    let required = kernel.metadata.required_group_size.unwrap_or(block);
+    require(block == required, || format!("the block is {block:?}, and the kernel requires {required:?}"))?;
+    let fits = grid.iter().zip(block).all(|(groups, size)| groups.checked_mul(size).is_some());
+    require(fits, || "the grid has 2^32 threads or more along one axis".into())
+}
+
+fn check_arguments(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
+    let (wanted, given) = (kernel.parameters().count(), launch.arguments.len());
+    require(wanted == given, || format!("it takes {wanted} arguments, not {given}"))?;
+    for (index, (parameter, value)) in kernel.parameters().zip(&launch.arguments).enumerate() {
+        require(parameter.size as usize == value.len(), || {
+            format!("argument {index} has {} bytes, not {}", parameter.size, value.len())
+        })?;
+    }
+    let size = kernel.metadata.kernarg_size;
+    let inside =
+        kernel.metadata.arguments.iter().all(|entry| entry.offset.saturating_add(entry.size) <= size);
+    require(inside, || "an argument lies outside the argument segment".into())?;
+    require(size <= MAX_KERNARG_SIZE, || format!("its arguments take more than {MAX_KERNARG_SIZE} bytes"))
+}
+
+fn check_descriptor(target: &Target, kernel: &Kernel) -> Result<(), String> {
+    let (descriptor, metadata) = (&kernel.descriptor, &kernel.metadata);
+    let wave_size = if descriptor.wave32 { 32 } else { 64 };
+    require(wave_size == target.wave_size && wave_size == metadata.wave_size, || {
+        format!("its waves must have {} lanes", target.wave_size)
+    })?;
+    require((descriptor.inputs.user_sgprs()..=16).contains(&descriptor.user_sgpr_count), || {
+        "its user SGPR count does not match the inputs that it enables".into()
+    })?;
+    require(
+        (descriptor.lds_size, descriptor.scratch_size) == (metadata.lds_size, metadata.scratch_size),
+        || "its descriptor and its metadata disagree on the size of LDS or scratch".into(),
+    )?;
+    require(!descriptor.float_mode.fp16_overflow && descriptor.kernarg_preload_length == 0, || {
+        "the simulator models neither f16 overflow clamping nor preloaded arguments".into()
+    })
+}

@@ -1,0 +1,56 @@
+//! The read-modify-write operations, named as in the mnemonics.
+
+use crate::float::Mode;
+
+/// One lane's operands, zero-extended from `bits`.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub old: u64,
+    pub data: u64,
+    pub second: u64,
+    pub bits: u32,
+    pub mode: Mode,
+}
+
+/// Gives the new contents of memory.
+pub(crate) type Update = fn(Operands) -> u64;
+
+impl Operands {
+    fn signed(self, value: u64) -> i64 {
+        (value << (64 - self.bits)) as i64
+    }
+}
+
+/// The operation called `name`; `ty` is the type suffix of an LDS mnemonic.
+pub(super) fn update(name: &str, ty: &str) -> Option<Update> {
+    Some(match (name, ty) {
+        ("add", "f32") => {
+            |x| x.mode.fp::<32>().with_rounding(rustc_apfloat::Round::NearestTiesToEven).add(x.old, x.data)
+        }
+        ("min", "f32") => |x| x.mode.fp::<32>().min(x.old, x.data),
+        ("max", "f32") => |x| x.mode.fp::<32>().max(x.old, x.data),
+        ("min", "f64") => |x| x.mode.fp::<64>().min(x.old, x.data),
+        ("max", "f64") => |x| x.mode.fp::<64>().max(x.old, x.data),
+        ("smin", _) | ("min", "i32" | "i64") => {
+            |x| if x.signed(x.data) < x.signed(x.old) { x.data } else { x.old }
+        }
+        ("smax", _) | ("max", "i32" | "i64") => {
+            |x| if x.signed(x.data) > x.signed(x.old) { x.data } else { x.old }
+        }
+        ("umin" | "min", _) => |x| x.old.min(x.data),
+        ("umax" | "max", _) => |x| x.old.max(x.data),
+        ("add", _) => |x| x.old.wrapping_add(x.data),
+        ("sub", _) => |x| x.old.wrapping_sub(x.data),
+        ("rsub", _) => |x| x.data.wrapping_sub(x.old),
+        ("inc", _) => |x| if x.old >= x.data { 0 } else { x.old + 1 },
+        ("dec", _) => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
+        ("and", _) => |x| x.old & x.data,
+        ("or", _) => |x| x.old | x.data,
+        ("xor", _) => |x| x.old ^ x.data,
+        ("mskor", _) => |x| (x.old & !x.data) | x.second,
+        ("swap" | "wrxchg", _) => |x| x.data,
+        ("cmpswap", _) => |x| if x.old == x.second { x.data } else { x.old },
+        ("cmpst", _) => |x| if x.old == x.data { x.second } else { x.old },
+        _ => return None,
+    })
+}

@@ -1,0 +1,231 @@
+//! The scalar ALU and program control.
+
+use ptx2gcn_isa_amdgpu::Opcode::*;
+use ptx2gcn_isa_amdgpu::{Flag, Format, HwReg, Inst, Opcode, Operand, Type};
+
+use super::Flow;
+use super::compare::Comparison;
+use super::integer_ops::{bit_field, first_sign_change, position};
+use crate::error::FaultKind;
+use crate::float::Mode;
+use crate::program::Step;
+use crate::registers::{PRIVATE_APERTURE, Registers, SHARED_APERTURE};
+
+/// The inputs of a scalar operation, zero-extended.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs {
+    a: u64,
+    /// The second source; for an operation on EXEC, EXEC.
+    b: u64,
+    /// What the result register held.
+    old: u64,
+    scc: bool,
+    /// The width of the first operand.
+    bits: u32,
+}
+
+impl Inputs {
+    fn signed(self) -> (i64, i64) {
+        ((self.a as i32).into(), (self.b as i32).into())
+    }
+
+    fn shift(self) -> u32 {
+        self.b as u32 % self.bits
+    }
+
+    fn bit(self) -> u64 {
+        1 << (self.a as u32 % self.bits)
+    }
+
+    fn field(self, signed: bool) -> u64 {
+        bit_field(self.a, self.bits, self.shift(), (self.b >> 16) as u32 & 127, signed)
+    }
+}
+
+/// A result, and SCC unless that only says whether the result is non-zero.
+type Output = (u64, Option<bool>);
+pub(crate) type Operation = fn(Inputs) -> Output;
+
+fn plain(value: u64) -> Output {
+    (value, None)
+}
+
+fn with_carry(value: u64) -> Output {
+    (value, Some(value >> 32 != 0))
+}
+
+fn with_overflow(value: i64) -> Output {
+    (value as u64, Some(i32::try_from(value).is_err()))
+}
+
+fn first_if(condition: bool, x: Inputs) -> Output {
+    (if condition { x.a } else { x.b }, Some(condition))
+}
+
+pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
+    Some(match opcode {
+        SMovB32 | SMovB64 | SMovkI32 | SMovrelsB32 | SMovrelsB64 | SMovreldB32 | SMovreldB64 => {
+            |x| plain(x.a)
+        }
+        SCmovB32 | SCmovB64 | SCmovkI32 => |x| plain(if x.scc { x.a } else { x.old }),
+        SCselectB32 | SCselectB64 => |x| first_if(x.scc, x),
+
+        SAddU32 => |x| with_carry(x.a + x.b),
+        SAddcU32 => |x| with_carry(x.a + x.b + u64::from(x.scc)),
+        SSubU32 => |x| with_carry(x.a.wrapping_sub(x.b)),
+        SSubbU32 => |x| with_carry(x.a.wrapping_sub(x.b + u64::from(x.scc))),
+        SLshl1AddU32 => |x| with_carry((x.a << 1) + x.b),
+        SLshl2AddU32 => |x| with_carry((x.a << 2) + x.b),
+        SLshl3AddU32 => |x| with_carry((x.a << 3) + x.b),
+        SLshl4AddU32 => |x| with_carry((x.a << 4) + x.b),
+        SAddI32 => |x| with_overflow(x.signed().0 + x.signed().1),
+        SSubI32 => |x| with_overflow(x.signed().0 - x.signed().1),
+        SAddkI32 => |x| with_overflow(x.signed().0 + i64::from(x.old as i32)),
+        SMulI32 => |x| plain(x.a * x.b),
+        SMulkI32 => |x| plain(x.a * x.old),
+        SMulHiU32 => |x| plain((x.a * x.b) >> 32),
+        SMulHiI32 => |x| plain(((x.signed().0 * x.signed().1) >> 32) as u64),
+        SAbsI32 => |x| plain(x.signed().0.unsigned_abs()),
+        SAbsdiffI32 => |x| plain((x.a.wrapping_sub(x.b) as i32).unsigned_abs().into()),
+        SMinU32 => |x| first_if(x.a < x.b, x),
+        SMaxU32 => |x| first_if(x.a > x.b, x),
+        SMinI32 => |x| first_if(x.signed().0 < x.signed().1, x),
+        SMaxI32 => |x| first_if(x.signed().0 > x.signed().1, x),
+
+        SNotB32 | SNotB64 => |x| plain(!x.a),
+        SAndB32 | SAndB64 | SAndSaveexecB64 => |x| plain(x.a & x.b),
+        SOrB32 | SOrB64 | SOrSaveexecB64 => |x| plain(x.a | x.b),
+        SXorB32 | SXorB64 | SXorSaveexecB64 => |x| plain(x.a ^ x.b),
+        SNandB32 | SNandB64 | SNandSaveexecB64 => |x| plain(!(x.a & x.b)),
+        SNorB32 | SNorB64 | SNorSaveexecB64 => |x| plain(!(x.a | x.b)),
+        SXnorB32 | SXnorB64 | SXnorSaveexecB64 => |x| plain(!(x.a ^ x.b)),
+        SAndn2B32 | SAndn2B64 | SAndn2SaveexecB64 | SAndn2WrexecB64 => |x| plain(x.a & !x.b),
+        SOrn2B32 | SOrn2B64 | SOrn2SaveexecB64 => |x| plain(x.a | !x.b),
+        SAndn1SaveexecB64 | SAndn1WrexecB64 => |x| plain(!x.a & x.b),
+        SOrn1SaveexecB64 => |x| plain(!x.a | x.b),
+
+        SLshlB32 | SLshlB64 => |x| plain(x.a << x.shift()),
+        SLshrB32 | SLshrB64 => |x| plain(x.a >> x.shift()),
+        SAshrI32 | SAshrI64 => |x| plain(bit_field(x.a, x.bits, x.shift(), x.bits, true)),
+        SBfeU32 | SBfeU64 => |x| plain(x.field(false)),
+        SBfeI32 | SBfeI64 => |x| plain(x.field(true)),
+        SBfmB32 | SBfmB64 => |x| plain((x.bit() - 1) << x.shift()),
+        SSextI32I8 => |x| plain(x.a as i8 as u64),
+        SSextI32I16 => |x| plain(x.a as i16 as u64),
+        SBrevB32 | SBrevB64 => |x| plain(x.a.reverse_bits() >> (64 - x.bits)),
+        SBitset0B32 | SBitset0B64 => |x| plain(x.old & !x.bit()),
+        SBitset1B32 | SBitset1B64 => |x| plain(x.old | x.bit()),
+        SBitcmp0B32 | SBitcmp0B64 => |x| plain(!x.a >> x.shift() & 1),
+        SBitcmp1B32 | SBitcmp1B64 => |x| plain(x.a >> x.shift() & 1),
+        SBitreplicateB64B32 => |x| plain((0..32).map(|bit| ((x.a >> bit & 1) * 3) << (2 * bit)).sum()),
+        SPackLlB32B16 => |x| plain((x.a & 0xffff) | (x.b << 16)),
+        SPackLhB32B16 => |x| plain((x.a & 0xffff) | (x.b & 0xffff_0000)),
+        SPackHhB32B16 => |x| plain((x.a >> 16) | (x.b & 0xffff_0000)),
+
+        SBcnt1I32B32 | SBcnt1I32B64 => |x| plain(x.a.count_ones().into()),
+        SBcnt0I32B32 => |x| plain((x.a as u32).count_zeros().into()),
+        SBcnt0I32B64 => |x| plain(x.a.count_zeros().into()),
+        SFf0I32B32 => |x| plain(position(x.a.trailing_ones(), 32).into()),
+        SFf0I32B64 => |x| plain(position(x.a.trailing_ones(), 64).into()),
+        SFf1I32B32 | SFf1I32B64 => |x| plain(position(x.a.trailing_zeros(), 64).into()),
+        SFlbitI32B32 => |x| plain(position((x.a as u32).leading_zeros(), 32).into()),
+        SFlbitI32B64 => |x| plain(position(x.a.leading_zeros(), 64).into()),
+        SFlbitI32 => |x| plain(first_sign_change(x.signed().0, 32).into()),
+        SFlbitI32I64 => |x| plain(first_sign_change(x.a as i64, 64).into()),
+        _ => return None,
+    })
+}
+
+fn source(inst: &Inst, index: usize, regs: &Registers) -> Option<u64> {
+    Some(regs.read(*inst.sources().get(index)?, inst.opcode.info().sources()[index].ty))
+}
+
+fn signed_immediate(inst: &Inst) -> u64 {
+    (inst.mods.simm16 as i16 as u32).into()
+}
+
+pub(super) fn compute(inst: &Inst, operation: Operation, regs: &mut Registers) {
+    let (info, result) = (inst.opcode.info(), inst.results().first().copied().unwrap_or_default());
+    let (exec, bits) = (regs.exec(), info.operands[0].ty.bits());
+    let (value, scc) = operation(Inputs {
+        a: source(inst, 0, regs).unwrap_or(signed_immediate(inst)),
+        b: source(inst, 1, regs).unwrap_or(exec),
+        old: regs.read(result, Type::B64),
+        scc: regs.scc,
+        bits,
+    });
+    if info.has(Flag::WritesScc) {
+        regs.scc = scc.unwrap_or(value << (64 - bits) != 0);
+    }
+    let saves_exec = info.has(Flag::WritesExec) && !matches!(inst.opcode, SAndn1WrexecB64 | SAndn2WrexecB64);
+    if result != Operand::Off {
+        regs.write(result, if saves_exec { exec } else { value });
+    }
+    if info.has(Flag::WritesExec) {
+        regs.write(Operand::EXEC, value);
+    }
+}
+
+pub(super) fn compare(inst: &Inst, comparison: Comparison, regs: &mut Registers) {
+    let immediate = if comparison.is_signed() { signed_immediate(inst) } else { inst.mods.simm16.into() };
+    let [a, b] = [0, 1].map(|index| source(inst, index, regs).unwrap_or(immediate));
+    regs.scc = comparison.holds_for_integers(a, b);
+}
+
+/// Everything scalar that is not arithmetic.
+pub(super) fn control(step: &Step, regs: &mut Registers) -> Result<Flow, FaultKind> {
+    let (inst, next) = (&step.inst, regs.pc + step.size);
+    let (simm16, a) = (inst.mods.simm16, source(inst, 0, regs).unwrap_or(0));
+    let target = Flow::Jump(next.wrapping_add_signed(4 * i64::from(simm16 as i16)));
+    let branch = |taken: bool| Ok(if taken { target } else { Flow::Next });
+    match inst.opcode {
+        SBranch => return branch(true),
+        SCbranchScc0 => return branch(!regs.scc),
+        SCbranchScc1 => return branch(regs.scc),
+        SCbranchVccz => return branch(regs.read(Operand::VCC, Type::B64) == 0),
+        SCbranchVccnz => return branch(regs.read(Operand::VCC, Type::B64) != 0),
+        SCbranchExecz => return branch(regs.exec() == 0),
+        SCbranchExecnz => return branch(regs.exec() != 0),
+        SSetpcB64 => return Ok(Flow::Jump(a)),
+        SSwappcB64 | SCallB64 => {
+            regs.write(inst.operands[0], next);
+            return Ok(if step.format == Format::Sopk { target } else { Flow::Jump(a) });
+        }
+        SEndpgm => return Ok(Flow::End),
+        SBarrier => return Ok(Flow::Barrier),
+        SSleep => return Ok(Flow::Sleep),
+        STrap => return Err(FaultKind::Trap(simm16)),
+
+        SNop | SWaitcnt | SSetprio | SIcacheInv => {}
+        SGetpcB64 => regs.write(inst.operands[0], next),
+        SGetregB32 => regs.write(inst.operands[0], get_hardware_register(HwReg::unpack(simm16), regs)?),
+        SSetregB32 | SSetregImm32B32 => set_hardware_register(HwReg::unpack(simm16), a, regs)?,
+        SSetGprIdxOn => {
+            let m0 = regs.read(Operand::M0, Type::B32) & !0xf0ff;
+            regs.write(Operand::M0, m0 | (a & 0xff) | (u64::from(simm16) << 12));
+            regs.mode.0 |= Mode::INDEX_VGPRS;
+        }
+        SSetGprIdxOff => regs.mode.0 &= !Mode::INDEX_VGPRS,
+        _ => return Err(FaultKind::Unsupported("this instruction")),
+    }
+    Ok(Flow::Next)
+}
+
+fn get_hardware_register(field: HwReg, regs: &Registers) -> Result<u64, FaultKind> {
+    let register = match field.id {
+        HwReg::MODE => regs.mode.0.into(),
+        HwReg::SH_MEM_BASES => (PRIVATE_APERTURE >> 48) | (SHARED_APERTURE >> 32),
+        _ => return Err(FaultKind::Unsupported("this hardware register")),
+    };
+    Ok(bit_field(register, 32, field.offset.into(), field.bits.into(), false))
+}
+
+fn set_hardware_register(field: HwReg, value: u64, regs: &mut Registers) -> Result<(), FaultKind> {
+    let mask = (((1u64 << field.bits) - 1) << field.offset) as u32;
+    let mode = (regs.mode.0 & !mask) | ((value << field.offset) as u32 & mask);
+    if field.id != HwReg::MODE || mode & !Mode::MODELLED != 0 {
+        return Err(FaultKind::Unsupported("this field of a hardware register"));
+    }
+    regs.mode = Mode(mode);
+    Ok(())
+}
