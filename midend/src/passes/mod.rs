@@ -1,5 +1,96 @@
 //! The transformations, one to a file. `pipeline` names and orders them.
 
 mod dead_code;
+mod expand;
+mod hoist;
+mod infer_spaces;
+mod inline;
+mod lay_out_shared;
+mod narrow;
+mod promote;
+mod rewriter;
+mod simplify;
+mod simplify_cfg;
+mod split_addresses;
 
+use cranelift_entity::SecondaryMap;
 pub(crate) use dead_code::remove_dead_code;
+pub(crate) use expand::expand;
+pub(crate) use hoist::hoist;
+pub(crate) use infer_spaces::infer_spaces;
+pub(crate) use inline::inline;
+pub(crate) use lay_out_shared::lay_out_shared;
+pub(crate) use narrow::narrow;
+pub(crate) use promote::promote_slots;
+pub(crate) use simplify::simplify;
+pub(crate) use simplify_cfg::simplify_cfg;
+pub(crate) use split_addresses::split_addresses;
+
+use crate::analysis::Cfg;
+use crate::ir::{Block, Builder, Function, Location, Op, Space, Type, Value};
+
+/// Appends instructions to a block, just as they are given.
+struct Appender<'f> {
+    function: &'f mut Function,
+    block: Block,
+    location: Location,
+}
+
+impl<'f> Appender<'f> {
+    fn new(function: &'f mut Function, block: Block) -> Self {
+        Self { location: function.location, function, block }
+    }
+
+    fn push(&mut self, inst: Value) {
+        self.function.blocks[self.block].insts.push(inst);
+    }
+}
+
+impl Builder for Appender<'_> {
+    fn function(&mut self) -> &mut Function {
+        self.function
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let inst = self.function.create(op, ty, args, self.location);
+        self.push(inst);
+        inst
+    }
+}
+
+/// Drops the blocks that cannot be reached, and numbers the rest in reverse postorder.
+fn remove_unreachable(function: &mut Function) {
+    function.reorder_blocks(Cfg::of(function).reverse_postorder());
+}
+
+fn retain_insts(function: &mut Function, mut keep: impl FnMut(&mut Function, Value) -> bool) {
+    for block in function.blocks.keys() {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        insts.retain(|&inst| keep(function, inst));
+        function.blocks[block].insts = insts;
+    }
+}
+
+fn use_counts(function: &Function) -> SecondaryMap<Value, u32> {
+    let mut counts = SecondaryMap::new();
+    counts.resize(function.value_count());
+    for block in function.blocks.values() {
+        block.insts.iter().flat_map(|&inst| &function[inst].args).for_each(|&arg| counts[arg] += 1);
+        block.terminator.uses().for_each(|used| counts[used] += 1);
+    }
+    counts
+}
+
+/// Whether an instruction is pure, or reads a kernel argument that is certainly there.
+fn may_run_anywhere(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    let Op::Load(access) = inst.op else { return inst.op.is_pure() };
+    let is_in_arguments = |address: u64| {
+        let last = function.kernel().and_then(|info| info.params.last());
+        let size = last.map_or(0, |param| u64::from(param.offset) + u64::from(param.extent.size));
+        address
+            .checked_add_signed(access.offset.into())
+            .is_some_and(|start| start + u64::from(access.bytes) <= size)
+    };
+    access.space == Space::Param && function.as_constant(inst.args[0]).is_some_and(is_in_arguments)
+}

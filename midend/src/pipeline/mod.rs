@@ -10,16 +10,17 @@ pub use observer::{Halt, Observer, Watch};
 pub use target::Capabilities;
 
 use crate::ir::{Function, Module};
-use crate::passes;
 use crate::text::FunctionText;
 use crate::verify::verify_function;
+use crate::{flow, passes};
+use OptLevel::{O0, O1, O2};
 
 /// How hard to optimise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OptLevel {
     /// Only what a back end requires.
     O0,
-    /// One round of simplification.
+    /// All but the passes that trade registers for speed.
     O1,
     /// Everything.
     O2,
@@ -47,11 +48,37 @@ pub struct Pass {
     run: fn(&mut Function, &Pipeline<'_>),
 }
 
+const INLINE: Pass = Pass { name: "inline", run: |f, with| passes::inline(f, with.module) };
+const PROMOTE: Pass = Pass { name: "promote", run: |f, _| passes::promote_slots(f) };
+const LAY_OUT_SHARED: Pass =
+    Pass { name: "lay-out-shared", run: |f, with| passes::lay_out_shared(f, with.module) };
+const SIMPLIFY: Pass = Pass { name: "simplify", run: |f, _| passes::simplify(f) };
 const DEAD_CODE: Pass = Pass { name: "dead-code", run: |f, _| passes::remove_dead_code(f) };
+const INFER_SPACES: Pass = Pass { name: "infer-spaces", run: |f, _| passes::infer_spaces(f) };
+const NARROW: Pass = Pass { name: "narrow", run: |f, _| passes::narrow(f) };
+const SIMPLIFY_CFG: Pass = Pass { name: "simplify-cfg", run: |f, _| passes::simplify_cfg(f) };
+const EXPAND: Pass = Pass { name: "expand", run: |f, with| passes::expand(f, with.target, with.level > O0) };
+const SHAPE: Pass = Pass { name: "shape", run: |f, _| flow::shape(f) };
+const HOIST: Pass = Pass { name: "hoist", run: |f, _| passes::hoist(f) };
+const SPLIT_ADDRESSES: Pass =
+    Pass { name: "split-addresses", run: |f, with| passes::split_addresses(f, with.target) };
 
 impl Pass {
     /// Every pass.
-    pub const ALL: &[Self] = &[DEAD_CODE];
+    pub const ALL: &[Self] = &[
+        INLINE,
+        PROMOTE,
+        LAY_OUT_SHARED,
+        SIMPLIFY,
+        DEAD_CODE,
+        INFER_SPACES,
+        NARROW,
+        SIMPLIFY_CFG,
+        EXPAND,
+        SHAPE,
+        HOIST,
+        SPLIT_ADDRESSES,
+    ];
 
     /// The pass with this name.
     pub fn named(name: &str) -> Option<Self> {
@@ -62,13 +89,33 @@ impl Pass {
 impl Pipeline<'_> {
     /// Runs the passes that suit every back end.
     pub fn optimize(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
-        self.run_passes(&[DEAD_CODE], function, observer)
+        let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
+        from(O0, &[INLINE, PROMOTE, LAY_OUT_SHARED])?;
+        from(O1, &[SIMPLIFY, DEAD_CODE])?;
+        // Folding has made more addresses constant.
+        from(O1, &[PROMOTE, INFER_SPACES, NARROW, SIMPLIFY_CFG, SIMPLIFY])?;
+        from(O0, &[DEAD_CODE])?;
+        from(O2, &[SIMPLIFY_CFG])
     }
 
     /// Runs [`Self::optimize`], then readies the function for the native back end: expanded, shaped, and
     /// without dead code.
     pub fn run(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
-        self.optimize(function, observer)
+        self.optimize(function, observer)?;
+        let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
+        from(O0, &[EXPAND, DEAD_CODE, SHAPE])?;
+        from(O2, &[HOIST])?;
+        from(O1, &[SPLIT_ADDRESSES, DEAD_CODE])
+    }
+
+    fn run_from(
+        &self,
+        level: OptLevel,
+        passes: &[Pass],
+        function: &mut Function,
+        observer: &mut Observer<'_>,
+    ) -> Result<(), Halt> {
+        self.run_passes(if self.level >= level { passes } else { &[] }, function, observer)
     }
 
     /// Runs just these passes. A function that is only declared is left alone.

@@ -1,0 +1,142 @@
+//! The bits and bounds that each value is known to have, wherever it is used.
+
+mod known;
+
+use cranelift_entity::SecondaryMap;
+pub use known::Known;
+
+use super::Cfg;
+use crate::ir::{Axis, Block, Function, IntOp, Op, Sign, Special, Type, Value};
+
+/// The largest block of a kernel that states none.
+const MAX_THREADS: u32 = 1024;
+/// No thread has this much local memory, and no block this much shared memory.
+const MAX_SMALL_ADDRESS: i128 = (1 << 24) - 1;
+
+/// A [`Known`] for each value. One forward sweep finds them, so a value that goes round a loop keeps
+/// only the low bits that a constant step cannot change.
+pub struct KnownBits(SecondaryMap<Value, Known>);
+
+impl KnownBits {
+    /// Analyses a function with a body.
+    pub fn new(function: &Function) -> Self {
+        let cfg = Cfg::of(function);
+        let mut table = Self::empty(function);
+        for &block in cfg.reverse_postorder() {
+            for (index, &param) in function.blocks[block].params.iter().enumerate() {
+                let args = incoming(function, cfg.predecessors(block), block, index);
+                table.set(param, table.of_param(function, param, args));
+            }
+            for &value in &function.blocks[block].insts {
+                let inst = &function[value];
+                table.set(value, table.of_inst(function, inst.op, inst.ty, &inst.args));
+            }
+        }
+        table
+    }
+
+    /// What is known of a value. Of one that is newer than the analysis, nothing, unless it is a constant.
+    pub fn of(&self, function: &Function, value: Value) -> Known {
+        match self.0[value] {
+            Known { ty: Type::Void, .. } => match function[value].op {
+                Op::Const(bits) => Known::exactly(function[value].ty, bits),
+                _ => Known::nothing(function[value].ty),
+            },
+            known => known,
+        }
+    }
+
+    pub(crate) fn empty(function: &Function) -> Self {
+        let mut table = SecondaryMap::with_default(Known::nothing(Type::Void));
+        table.resize(function.value_count());
+        Self(table)
+    }
+
+    pub(crate) fn set(&mut self, value: Value, known: Known) {
+        self.0[value] = known;
+    }
+
+    /// What is known of a block parameter that receives these arguments.
+    pub(crate) fn of_param(
+        &self,
+        function: &Function,
+        param: Value,
+        args: impl Iterator<Item = Value>,
+    ) -> Known {
+        let mut steps = 0;
+        let starts = args.filter(|&arg| {
+            let step = match (function[arg].op, &function[arg].args[..]) {
+                (Op::Int(IntOp::Add), &[from, step]) if from == param => {
+                    self.of(function, step).possible_ones()
+                }
+                _ => return arg != param,
+            };
+            steps |= step;
+            false
+        });
+        let start = starts.map(|arg| self.of(function, arg)).reduce(Known::either);
+        let start = start.unwrap_or(Known::nothing(function[param].ty));
+        if steps == 0 { start } else { start.low_bits(steps.trailing_zeros()) }
+    }
+
+    /// What is known of an instruction's result.
+    pub(crate) fn of_inst(&self, function: &Function, op: Op, ty: Type, args: &[Value]) -> Known {
+        let arg = |index: usize| self.of(function, args[index]);
+        match op {
+            _ if ty > Type::B64 => Known::nothing(ty),
+            Op::Int(op) => arg(0).apply(op, arg(args.len() - 1)),
+            Op::Compare(cond) => arg(0)
+                .compare(cond, arg(1))
+                .map_or(Known::nothing(ty), |holds| Known::exactly(ty, holds.into())),
+            Op::Select => arg(1).either(arg(2)),
+            Op::Extend(sign) => arg(0).extend(sign, ty),
+            Op::Extract(position) if arg(0).ty <= Type::B64 => arg(0).extract(position.into(), ty),
+            Op::Concat => {
+                let (low, high, half) = (arg(0), arg(1), ty.bits() / 2);
+                Known::from_bits(ty, low.zeros | high.zeros << half, low.ones | high.ones << half)
+            }
+            Op::Load(access) if access.bytes < 4 => {
+                let count = 1 << (8 * access.bytes);
+                let min = if access.sign == Sign::Signed { -count / 2 } else { 0 };
+                Known::between(ty, min, min + count - 1)
+            }
+            Op::SlotAddress(slot) => Known::between(ty, 0, MAX_SMALL_ADDRESS)
+                .with_bits(u64::from(function.slots[slot].align) - 1, 0),
+            Op::Special(special) => special_bounds(function, special)
+                .map_or(Known::nothing(ty), |(min, max)| Known::between(ty, min, max)),
+            Op::PerThread => arg(0),
+            _ => Known::nothing(ty),
+        }
+    }
+}
+
+/// What these predecessors pass for one parameter of a block.
+pub(crate) fn incoming(
+    function: &Function,
+    preds: &[Block],
+    block: Block,
+    index: usize,
+) -> impl Iterator<Item = Value> {
+    let edges = preds.iter().flat_map(|&pred| function.blocks[pred].terminator.edges());
+    edges.filter(move |edge| edge.target == block).map(move |edge| edge.args[index])
+}
+
+fn special_bounds(function: &Function, special: Special) -> Option<(i128, i128)> {
+    let info = function.kernel();
+    let block_dim = |axis: Axis| match info.and_then(|info| info.required_block) {
+        Some(shape) => (shape[axis as usize].max(1), shape[axis as usize].max(1)),
+        None => (1, info.and_then(|info| info.max_threads).unwrap_or(MAX_THREADS).clamp(1, MAX_THREADS)),
+    };
+    // PTX's own limits, on which its producers rely too.
+    let grid_dim = |axis| if axis == Axis::X { i32::MAX as u32 } else { 0xffff };
+    let (min, max) = match special {
+        Special::ThreadId(axis) => (0, block_dim(axis).1 - 1),
+        Special::BlockDim(axis) => block_dim(axis),
+        Special::BlockId(axis) => (0, grid_dim(axis) - 1),
+        Special::GridDim(axis) => (1, grid_dim(axis)),
+        Special::LaneId => (0, 31),
+        Special::DynamicSharedSize => return Some((0, MAX_SMALL_ADDRESS)),
+        _ => return None,
+    };
+    Some((min.into(), max.into()))
+}

@@ -1,0 +1,25 @@
+//! Gives shared variables their constant addresses, and a kernel its size of shared memory.
+
+use crate::analysis::SharedLayout;
+use crate::ir::{Function, FunctionKind, Module, Op, Replacements, Symbol, Type};
+
+pub(crate) fn lay_out_shared(function: &mut Function, module: &Module) {
+    if !function
+        .insts()
+        .any(|inst| matches!(function[inst].op, Op::Address(_) | Op::Call(_) | Op::CallIndirect))
+    {
+        return;
+    }
+    let layout = SharedLayout::new(function, module);
+    let mut addresses = Replacements::default();
+    super::retain_insts(function, |function, inst| {
+        let Op::Address(Symbol::Variable(variable)) = function[inst].op else { return true };
+        let Some(address) = layout.address(variable) else { return true };
+        addresses.insert(inst, function.constant(Type::B32, address.into()));
+        false
+    });
+    addresses.apply(function);
+    if let FunctionKind::Kernel(info) = &mut function.kind {
+        info.shared_bytes = layout.static_bytes;
+    }
+}

@@ -1,0 +1,293 @@
+//! The walk that most passes share: it goes down the dominator tree and writes each block afresh.
+//!
+//! Whatever is emitted is first simplified, then looked up among the values that dominate it. Operands
+//! have had the same treatment, so one walk reaches what would otherwise take many.
+
+use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::{Cfg, Dominators, Known, KnownBits, incoming};
+use crate::ir::{
+    Block, Builder, Function, Inst, IntOp, Location, Op, Ordering, Replacements, Terminator, Type, Value,
+};
+
+/// How far rules may nest. It bounds the work on one instruction.
+const MAX_RULE_DEPTH: u32 = 10;
+
+/// What a walk may change beyond what its pass asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Freedom {
+    Nothing,
+    Instructions,
+    /// Also branches, and the blocks that they no longer reach.
+    Branches,
+}
+
+type Expression = (Op, Type, [Value; 4]);
+
+pub(super) struct Rewriter<'f> {
+    pub function: &'f mut Function,
+    /// The block being written.
+    pub block: Block,
+    freedom: Freedom,
+    dominators: Dominators,
+    known: KnownBits,
+    replacements: Replacements,
+    /// The latest value of each expression. The walk never comes back to a subtree that it has left.
+    numbers: FxHashMap<Expression, Value>,
+    homes: SecondaryMap<Value, Block>,
+    /// An estimate: rules consult it for profit, never for correctness.
+    use_counts: SecondaryMap<Value, u32>,
+    /// A branch condition's value in the blocks that this one dominates.
+    decided: SecondaryMap<Value, Option<(Block, bool)>>,
+    written: Vec<Value>,
+    location: Location,
+    rule_depth: u32,
+}
+
+/// Calls `visit` on each instruction, after all that dominate it, for the value that takes its place.
+pub(super) fn rewrite(
+    function: &mut Function,
+    freedom: Freedom,
+    mut visit: impl FnMut(&mut Rewriter<'_>, Value) -> Value,
+) {
+    let cfg = Cfg::of(function);
+    let mut rewriter = Rewriter::new(function, freedom, Dominators::new(&cfg));
+    let mut dead = EntitySet::new();
+    let mut cut_edges = false;
+    for block in rewriter.dominators.preorder().to_vec() {
+        let preds = rewriter.live_predecessors(&cfg, block, &dead);
+        let dominators = &rewriter.dominators;
+        let entered = preds.iter().any(|&pred| !dominators.dominates(block, pred));
+        if dominators.parent(block).is_some_and(|parent| !entered || dead.contains(parent)) {
+            dead.insert(block);
+            continue;
+        }
+        rewriter.enter(block, &preds);
+        let mut insts = std::mem::take(&mut rewriter.function.blocks[block].insts);
+        for old in insts.drain(..) {
+            rewriter.location = rewriter.function[old].location;
+            let new = visit(&mut rewriter, old);
+            rewriter.replace(old, new);
+        }
+        cut_edges |= rewriter.finish_block();
+        insts.append(&mut rewriter.written);
+        rewriter.function.blocks[block].insts = insts;
+    }
+    if cut_edges {
+        super::remove_unreachable(function);
+    }
+}
+
+impl<'f> Rewriter<'f> {
+    fn new(function: &'f mut Function, freedom: Freedom, dominators: Dominators) -> Self {
+        let size = function.blocks.values().map(|block| block.insts.len()).sum();
+        Self {
+            block: Block::ENTRY,
+            freedom,
+            dominators,
+            known: KnownBits::empty(function),
+            replacements: Replacements::default(),
+            numbers: FxHashMap::with_capacity_and_hasher(size, Default::default()),
+            homes: SecondaryMap::with_default(Block::ENTRY),
+            use_counts: super::use_counts(function),
+            decided: SecondaryMap::new(),
+            written: Vec::new(),
+            location: function.location,
+            rule_depth: 0,
+            function,
+        }
+    }
+
+    /// What now stands for an operand of an instruction that is being visited.
+    pub fn resolve(&mut self, old: Value) -> Value {
+        let value = self.replacements.resolve(old);
+        match self.decided[value] {
+            Some((region, holds)) if self.dominators.dominates(region, self.block) => {
+                self.constant(Type::B1, holds.into())
+            }
+            _ => value,
+        }
+    }
+
+    /// What now stands for the operands of an instruction that is being visited.
+    pub fn operands(&mut self, old: Value) -> SmallVec<[Value; 4]> {
+        let mut args = SmallVec::from_slice(&self.function[old].args);
+        args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+        args
+    }
+
+    /// Emits the instruction that is being visited.
+    pub fn keep(&mut self, old: Value) -> Value {
+        let args = self.operands(old);
+        self.build(self.function[old].op, self.function[old].ty, &args, Some(old))
+    }
+
+    pub fn known(&self, value: Value) -> Known {
+        self.known.of(self.function, value)
+    }
+
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.use_counts[value]
+    }
+
+    pub fn is_in_this_block(&self, value: Value) -> bool {
+        self.homes[value] == self.block
+    }
+
+    fn replace(&mut self, old: Value, new: Value) {
+        if old != new {
+            self.replacements.insert(old, new);
+            self.use_counts[new] += self.use_counts[old];
+        }
+    }
+
+    fn build(&mut self, op: Op, ty: Type, args: &[Value], reuse: Option<Value>) -> Value {
+        let known = self.known.of_inst(self.function, op, ty, args);
+        let simplifies = self.freedom >= Freedom::Instructions;
+        if simplifies && self.rule_depth < MAX_RULE_DEPTH {
+            self.rule_depth += 1;
+            let simpler = self.simplify(op, args, known);
+            self.rule_depth -= 1;
+            if let Some(simpler) = simpler {
+                return simpler;
+            }
+        }
+        let mut define = || {
+            let value = reuse.unwrap_or_else(|| self.function.create(op, ty, args, self.location));
+            self.function[value].args.copy_from_slice(args);
+            self.known.set(value, known);
+            self.written.push(value);
+            value
+        };
+        let value = match expression(op, ty, args).filter(|_| simplifies) {
+            None => define(),
+            Some(expression) => {
+                let entry = self.numbers.entry(expression).or_insert(Value::reserved_value());
+                if !entry.is_reserved_value() && self.dominators.dominates(self.homes[*entry], self.block) {
+                    return *entry;
+                }
+                *entry = define();
+                *entry
+            }
+        };
+        self.homes[value] = self.block;
+        value
+    }
+
+    fn live_predecessors(&self, cfg: &Cfg, block: Block, dead: &EntitySet<Block>) -> SmallVec<[Block; 4]> {
+        let leads_here = |pred: Block| {
+            self.function.blocks[pred].terminator.edges().iter().any(|edge| edge.target == block)
+        };
+        cfg.predecessors(block)
+            .iter()
+            .copied()
+            .filter(|&pred| !dead.contains(pred) && leads_here(pred))
+            .collect()
+    }
+
+    fn enter(&mut self, block: Block, preds: &[Block]) {
+        self.block = block;
+        for index in 0..self.function.blocks[block].params.len() {
+            let param = self.function.blocks[block].params[index];
+            let args = incoming(self.function, preds, block, index).map(|arg| self.replacements.resolve(arg));
+            let args: SmallVec<[Value; 4]> = args.collect();
+            self.homes[param] = block;
+            self.known.set(param, self.known.of_param(self.function, param, args.iter().copied()));
+            if let Some(only) = self.only_argument(param, preds, &args) {
+                self.replace(param, only);
+            }
+        }
+        if self.freedom >= Freedom::Instructions
+            && let &[pred] = preds
+            && self.dominators.parent(block) == Some(pred)
+            && let Terminator::Branch(condition, [taken, _]) = &self.function.blocks[pred].terminator
+            && self.function.as_constant(*condition).is_none()
+        {
+            self.decided[*condition] = Some((block, taken.target == block));
+        }
+    }
+
+    /// The one value that a parameter can have.
+    fn only_argument(&self, param: Value, preds: &[Block], args: &[Value]) -> Option<Value> {
+        let is_undef = |arg: Value| self.function[arg].op == Op::Undef;
+        let others = || args.iter().copied().zip(preds).filter(|&(arg, _)| arg != param && !is_undef(arg));
+        // An argument from a block that is still to come may yet be replaced.
+        let position = |block| self.dominators.preorder_index(block);
+        let (only, _) = others().find(|&(_, &pred)| position(pred) < position(self.block))?;
+        let home = self.homes[only];
+        let dominates = home != self.block && self.dominators.dominates(home, self.block);
+        let available = dominates || !args.iter().any(|&arg| is_undef(arg));
+        (self.freedom >= Freedom::Instructions && available && others().all(|(arg, _)| arg == only))
+            .then_some(only)
+    }
+
+    /// Rewrites the terminator, and gives whether it lost an edge.
+    fn finish_block(&mut self) -> bool {
+        let mut terminator = std::mem::take(&mut self.function.blocks[self.block].terminator);
+        terminator.uses_mut().for_each(|used| *used = self.replacements.resolve(*used));
+        let mut cut = false;
+        if let (Freedom::Branches, Terminator::Branch(condition, edges)) = (self.freedom, &mut terminator) {
+            if let Some(positive) = self.complement_of(*condition) {
+                *condition = positive;
+                edges.swap(0, 1);
+            }
+            let condition = self.resolve(*condition);
+            if let Some(holds) = self.function.as_constant(condition) {
+                terminator = Terminator::Jump(edges[usize::from(holds == 0)].clone());
+                cut = true;
+            }
+        }
+        self.function.blocks[self.block].terminator = terminator;
+        cut
+    }
+
+    /// The operands of `value`, if it is this operation.
+    pub fn as_int(&self, value: Value, op: IntOp) -> Option<(Value, Value)> {
+        let Inst { op: found, args, .. } = &self.function[value];
+        matches!(found, Op::Int(found) if *found == op).then(|| (args[0], args[1]))
+    }
+
+    /// The operands of `value`, if it is this operation with a constant.
+    pub fn as_int_imm(&self, value: Value, op: IntOp) -> Option<(Value, u64)> {
+        let (a, b) = self.as_int(value, op)?;
+        let bits = self.function.as_constant(b)?;
+        Some((a, if op.is_shift() { bits % u64::from(self.function[a].ty.bits()) } else { bits }))
+    }
+
+    /// The operation of `value` and its first operand.
+    pub fn as_unary(&self, value: Value) -> Option<(Op, Value)> {
+        Some((self.function[value].op, *self.function[value].args.first()?))
+    }
+
+    /// What `value` is the complement of.
+    pub fn complement_of(&self, value: Value) -> Option<Value> {
+        let (a, bits) = self.as_int_imm(value, IntOp::Xor)?;
+        (bits == self.function[value].ty.mask()).then_some(a)
+    }
+}
+
+/// The key under which equal instructions meet, unless each run may give a different result.
+fn expression(op: Op, ty: Type, args: &[Value]) -> Option<Expression> {
+    if !op.is_pure() && !matches!(op, Op::Load(access) if access.ordering == Ordering::Invariant) {
+        return None;
+    }
+    let mut operands = [Value::reserved_value(); 4];
+    operands.get_mut(..args.len())?.copy_from_slice(args);
+    if matches!(op, Op::Int(op) if op.commutes()) && operands[0] > operands[1] {
+        operands.swap(0, 1);
+    }
+    Some((op, ty, operands))
+}
+
+impl Builder for Rewriter<'_> {
+    fn function(&mut self) -> &mut Function {
+        self.function
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.build(op, ty, args, None)
+    }
+}

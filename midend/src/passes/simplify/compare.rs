@@ -1,0 +1,137 @@
+//! Rules for integer comparisons and selects.
+
+use crate::eval;
+use crate::ir::IntCond::*;
+use crate::ir::{Builder, IntCond, IntOp, Op, Sign, Type, Value};
+use crate::passes::rewriter::Rewriter;
+
+fn unsigned(cond: IntCond) -> IntCond {
+    match cond {
+        LtS => LtU,
+        GeS => GeU,
+        GtS => GtU,
+        LeS => LeU,
+        _ => cond,
+    }
+}
+
+impl Rewriter<'_> {
+    pub(super) fn simplify_compare(&mut self, cond: IntCond, a: Value, b: Value) -> Option<Value> {
+        let ty = self.function[a].ty;
+        if a == b {
+            return Some(self.constant(Type::B1, eval::compare(cond, ty, 0, 0).into()));
+        }
+        if self.function.as_constant(a).is_some() {
+            return Some(self.compare(cond.swapped(), b, a));
+        }
+        if let Some(bits) = self.function.as_constant(b)
+            && let Some(simpler) = self.simplify_compare_imm(cond, a, bits)
+        {
+            return Some(simpler);
+        }
+        // Either extension keeps the unsigned order, and a sign extension keeps the signed order too.
+        let (cond, a, b) = [(Sign::Signed, cond), (Sign::Unsigned, unsigned(cond))].into_iter().find_map(
+            |(sign, narrow_cond)| match ty {
+                Type::B64 if self.known(a).fits(sign, 32) && self.known(b).fits(sign, 32) => {
+                    Some((narrow_cond, self.extract(a, Type::B32, 0), self.extract(b, Type::B32, 0)))
+                }
+                Type::B16 if narrow_cond == cond => {
+                    Some((cond, self.free_extension(a, sign)?, self.free_extension(b, sign)?))
+                }
+                _ => None,
+            },
+        )?;
+        Some(self.compare(cond, a, b))
+    }
+
+    fn simplify_compare_imm(&mut self, cond: IntCond, a: Value, bits: u64) -> Option<Value> {
+        let ty = self.function[a].ty;
+        if let Some((condition, choices)) = self.as_choice_of_constants(a) {
+            let [yes, no] = choices.map(|choice| eval::compare(cond, ty, choice, bits).into());
+            let (yes, no) = (self.constant(Type::B1, yes), self.constant(Type::B1, no));
+            return Some(self.select(condition, yes, no));
+        }
+        if !matches!(cond, Eq | Ne) || self.use_count(a) > 1 {
+            return None;
+        }
+        if let Some((x, added)) = self.as_int_imm(a, IntOp::Add) {
+            return Some(self.compare_imm(cond, x, bits.wrapping_sub(added)));
+        }
+        let (x, y) = self.as_int(a, IntOp::Sub).or_else(|| self.as_int(a, IntOp::Xor))?;
+        (bits == 0).then(|| self.compare(cond, x, y))
+    }
+
+    /// A condition, and the value where it holds and where it does not.
+    fn as_choice_of_constants(&self, value: Value) -> Option<(Value, [u64; 2])> {
+        let inst = &self.function[value];
+        match (inst.op, &inst.args[..]) {
+            (Op::Select, &[condition, a, b]) => {
+                Some((condition, [self.function.as_constant(a)?, self.function.as_constant(b)?]))
+            }
+            (Op::Extend(sign), &[condition]) if self.function[condition].ty == Type::B1 => {
+                Some((condition, [if sign == Sign::Signed { inst.ty.mask() } else { 1 }, 0]))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn simplify_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        let ty = self.function[a].ty;
+        let [decided, constant_a, constant_b] =
+            [condition, a, b].map(|value| self.function.as_constant(value));
+        if a == b || decided == Some(1) || self.function[b].op == Op::Undef {
+            return Some(a);
+        }
+        if decided == Some(0) || self.function[a].op == Op::Undef {
+            return Some(b);
+        }
+        if let Some(positive) = self.complement_of(condition) {
+            return Some(self.select(positive, b, a));
+        }
+        let arm = |value: Value, index: usize| match &self.function[value] {
+            inner if inner.op == Op::Select && inner.args[0] == condition => inner.args[index],
+            _ => value,
+        };
+        let arms = (arm(a, 1), arm(b, 2));
+        if arms != (a, b) {
+            return Some(self.select(condition, arms.0, arms.1));
+        }
+        match (ty, constant_a, constant_b) {
+            (Type::B1, Some(1), _) => Some(self.int(IntOp::Or, condition, b)),
+            (Type::B1, _, Some(0)) => Some(self.int(IntOp::And, condition, a)),
+            (Type::B1, Some(_), _) | (Type::B1, _, Some(_)) => {
+                let negative = self.not(condition);
+                Some(if constant_a.is_some() {
+                    self.int(IntOp::And, negative, b)
+                } else {
+                    self.int(IntOp::Or, negative, a)
+                })
+            }
+            (_, Some(1), Some(0)) => Some(self.resize(condition, ty, Sign::Unsigned)),
+            (Type::B64, ..) => {
+                let fits = |&sign: &Sign| self.known(a).fits(sign, 32) && self.known(b).fits(sign, 32);
+                let sign = [Sign::Unsigned, Sign::Signed].into_iter().find(fits)?;
+                let [a, b] = [a, b].map(|arm| self.extract(arm, Type::B32, 0));
+                let low = self.select(condition, a, b);
+                Some(self.resize(low, ty, sign))
+            }
+            _ => self.as_extremum(condition, a, b).map(|op| self.int(op, a, b)),
+        }
+    }
+
+    fn as_extremum(&self, condition: Value, a: Value, b: Value) -> Option<IntOp> {
+        let Op::Compare(cond) = self.function[condition].op else { return None };
+        let cond = match &self.function[condition].args[..] {
+            compared if compared == [a, b] => cond,
+            compared if compared == [b, a] => cond.swapped(),
+            _ => return None,
+        };
+        match cond {
+            LtS | LeS => Some(IntOp::MinS),
+            LtU | LeU => Some(IntOp::MinU),
+            GtS | GeS => Some(IntOp::MaxS),
+            GtU | GeU => Some(IntOp::MaxU),
+            Eq | Ne => None,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Constant folding, algebra with known bits, and value numbering.
+//!
+//! The rules here run on everything that a [`Rewriter`] emits. Each gives a value to use in place of the
+//! instruction, or `None`. None of them makes an operation that `expand` removes out of one that it keeps.
+//!
+//! The forms that they settle on: a constant operand is on the right, and is added rather than
+//! subtracted; a power of two shifts rather than multiplies; what cannot be negative is unsigned; and
+//! 64-bit arithmetic whose result fits in 32 bits is an extension of 32-bit arithmetic.
+
+mod arithmetic;
+mod bitwise;
+mod compare;
+mod float;
+mod width;
+
+use smallvec::SmallVec;
+
+use super::rewriter::{Freedom, Rewriter, rewrite};
+use crate::analysis::Known;
+use crate::eval::{Bits, evaluate};
+use crate::ir::{Access, Builder, FloatOp, Function, IntOp, Op, Space, Type, Value};
+
+pub(crate) fn simplify(function: &mut Function) {
+    rewrite(function, Freedom::Branches, |rewriter, inst| rewriter.keep(inst));
+}
+
+impl Rewriter<'_> {
+    /// `known` describes the instruction's result.
+    pub(super) fn simplify(&mut self, op: Op, args: &[Value], known: Known) -> Option<Value> {
+        let ty = known.ty;
+        if let Some(bits) = known.constant().or_else(|| self.fold(op, ty, args)) {
+            return Some(self.constant(ty, bits));
+        }
+        match (op, args) {
+            (Op::Int(op), &[a, b]) => self.simplify_int(op, a, b, known),
+            (Op::Compare(cond), &[a, b]) => self.simplify_compare(cond, a, b),
+            (Op::Select, &[condition, a, b]) => self.simplify_select(condition, a, b),
+            (Op::Extend(sign), &[a]) => self.simplify_extend(sign, a, ty),
+            (Op::Extract(position), &[a]) => self.simplify_extract(position, a, ty),
+            (Op::Concat, _) => self.simplify_concat(args, ty),
+            (Op::FunnelShift, &[low, high, amount]) => self.simplify_funnel(low, high, amount),
+            (Op::Float(op, mode), _) => self.simplify_float(op, mode, args),
+            (Op::FloatConvert(mode), &[a]) => self.simplify_float_convert(mode, a, ty),
+            (Op::IntToFloat(sign, rounding), &[a]) => self.simplify_int_to_float(sign, rounding, a, ty),
+            (Op::FromGeneric(space), &[pointer]) => self.simplify_from_generic(space, pointer),
+            (Op::InSpace(space), &[pointer]) => match self.function[pointer].op {
+                Op::ToGeneric(from @ (Space::Global | Space::Shared | Space::Local)) => {
+                    Some(self.constant(Type::B1, (from == space).into()))
+                }
+                _ => None,
+            },
+            (Op::Load(access), &[base]) => self.simplify_load(access, base),
+            (Op::Store(access), _) if access.bytes < 4 => {
+                let mut args = SmallVec::<[Value; 4]>::from_slice(args);
+                args[1] = self.same_in_bits(args[1], (1 << (8 * access.bytes)) - 1)?;
+                Some(self.emit(op, ty, &args))
+            }
+            _ => None,
+        }
+    }
+
+    fn fold(&self, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
+        use FloatOp::{CosApprox, Exp2Approx, Log2Approx, SinApprox};
+        // The host's library computes these, and the output must not depend on the host.
+        let varies = matches!(op, Op::Float(Exp2Approx | Log2Approx | SinApprox | CosApprox, _));
+        if varies || ty > Type::B64 || !args.iter().all(|&arg| self.function.as_constant(arg).is_some()) {
+            return None;
+        }
+        let bits = |&arg| Some(Bits::new(self.function[arg].ty, self.function.as_constant(arg)?.into()));
+        let args: SmallVec<[Bits; 3]> = args.iter().filter_map(bits).collect();
+        evaluate(op, ty, &args).filter(|_| op.is_pure()).map(|bits| bits as u64)
+    }
+
+    fn simplify_int(&mut self, op: IntOp, a: Value, b: Value, known: Known) -> Option<Value> {
+        use IntOp::*;
+        if op.commutes() && self.function.as_constant(a).is_some() {
+            return Some(self.int(op, b, a));
+        }
+        let simpler = match op {
+            Add => self.simplify_add(a, b),
+            Sub => self.simplify_sub(a, b),
+            Mul => self.simplify_mul(a, b),
+            DivS | DivU | RemS | RemU => self.simplify_division(op, a, b),
+            MinS | MinU | MaxS | MaxU => self.simplify_extremum(op, a, b),
+            And | Or | Xor => self.simplify_logic(op, a, b),
+            Shl | ShrS | ShrU => self.simplify_shift(op, a, b),
+            _ => None,
+        };
+        simpler.or_else(|| match known.ty {
+            Type::B64 => self.narrow_int(op, a, b, known),
+            Type::B16 => self.widen_int(op, a, b),
+            _ => self.as_funnel(op, a, b),
+        })
+    }
+
+    fn simplify_from_generic(&mut self, space: Space, pointer: Value) -> Option<Value> {
+        match (space, self.as_unary(pointer)) {
+            (_, Some((Op::ToGeneric(from), address))) if from == space => Some(address),
+            (Space::Shared | Space::Local, _) => Some(self.extract(pointer, Type::B32, 0)),
+            (Space::Param, _) => None,
+            _ => Some(pointer),
+        }
+    }
+
+    /// Gives each read of one argument the same form, `load.param ADDRESS`.
+    fn simplify_load(&mut self, access: Access, base: Value) -> Option<Value> {
+        let (address, added) = match access.space {
+            Space::Param if access.offset != 0 && self.function.as_constant(base).is_some() => (base, 0),
+            Space::Const => {
+                let (pointer, added) = self.as_int_imm(base, IntOp::Add).unwrap_or((base, 0));
+                let (Op::ToGeneric(Space::Param), address) = self.as_unary(pointer)? else { return None };
+                (address, added)
+            }
+            _ => return None,
+        };
+        let address = self.int_imm(IntOp::Add, address, added.wrapping_add_signed(access.offset.into()));
+        Some(self.load(Access { space: Space::Param, offset: 0, ..access }, address))
+    }
+}

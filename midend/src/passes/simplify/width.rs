@@ -1,0 +1,198 @@
+//! Rules that change widths. Both machines compute in 32 bits, where taking a value apart is free.
+
+use crate::analysis::Known;
+use crate::ir::IntOp::*;
+use crate::ir::Sign::{Signed, Unsigned};
+use crate::ir::Type::{B16, B32, B64};
+use crate::ir::{Builder, IntOp, Op, Sign, Space, Type, Value};
+use crate::passes::rewriter::Rewriter;
+
+impl Rewriter<'_> {
+    pub(super) fn simplify_extend(&mut self, sign: Sign, a: Value, ty: Type) -> Option<Value> {
+        let from = self.function[a].ty;
+        if let Some((Op::Extract(0), whole)) = self.as_unary(a)
+            && self.function[whole].ty <= B64
+            && self.known(whole).fits(sign, from.bits())
+        {
+            return Some(self.resize(whole, ty, sign));
+        }
+        if sign == Signed && self.known(a).is_non_negative() {
+            return Some(self.resize(a, ty, Unsigned));
+        }
+        if ty == B64 && from < B32 {
+            let word = self.resize(a, B32, sign);
+            return Some(self.resize(word, ty, sign));
+        }
+        match (self.as_unary(a)?, sign) {
+            ((Op::Extend(first), x), _) if ty == B32 && (first == sign || first == Unsigned) => {
+                Some(self.resize(x, ty, first))
+            }
+            ((Op::Extract(0), word), Unsigned) if self.function[word].ty == ty && ty == B32 => {
+                Some(self.int_imm(And, word, 0xffff))
+            }
+            ((Op::Extract(16), word), _) if self.function[word].ty == B32 => {
+                Some(self.int_imm(if sign == Signed { ShrS } else { ShrU }, word, 16))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn simplify_extract(&mut self, position: u8, a: Value, ty: Type) -> Option<Value> {
+        let inst = self.function[a].clone();
+        if ty == B16 && inst.ty > B32 {
+            let word = self.extract(a, B32, position / 32 * 32);
+            return Some(self.extract(word, ty, position % 32));
+        }
+        if inst.ty <= B64
+            && let Some(same) = self.same_in_bits(a, ty.mask() << position)
+        {
+            return Some(self.extract(same, ty, position));
+        }
+        match (inst.op, &inst.args[..]) {
+            (Op::Undef, _) => Some(self.function.undef(ty)),
+            (Op::Extract(first), &[whole]) if ty != B16 => Some(self.extract(whole, ty, first + position)),
+            (Op::Concat, pieces) => self.extract_from_pieces(pieces, position.into(), ty),
+            (Op::Extend(sign), &[x]) if position == 0 => Some(self.resize(x, ty, sign)),
+            (Op::Extend(Signed), &[x]) if position == 32 && self.function[x].ty == B32 => {
+                Some(self.int_imm(ShrS, x, 31))
+            }
+            (Op::ToGeneric(Space::Shared | Space::Local), &[address]) if position == 0 => Some(address),
+            (Op::Int(ShrS | ShrU), &[word, amount]) if ty == B16 && position == 0 => {
+                (self.function.as_constant(amount)? == 16).then(|| self.extract(word, ty, 16))
+            }
+            (Op::Int(Mul), &[x, y]) if position == 32 && self.use_count(a) <= 1 => {
+                let op = if self.common_extension(x, y)? == Signed { MulHighS } else { MulHighU };
+                Some(self.on_low_words(op, x, y))
+            }
+            _ => None,
+        }
+    }
+
+    fn extract_from_pieces(&mut self, pieces: &[Value], mut position: u32, ty: Type) -> Option<Value> {
+        for (index, &piece) in pieces.iter().enumerate() {
+            let piece_ty = self.function[piece].ty;
+            if position + ty.bits() <= piece_ty.bits() {
+                return Some(if piece_ty == ty { piece } else { self.extract(piece, ty, position as u8) });
+            }
+            if position < piece_ty.bits() {
+                let pair = pieces.get(index..index + 2)?;
+                return pair.iter().all(|&half| self.function[half].ty == B32).then(|| self.concat(pair));
+            }
+            position -= piece_ty.bits();
+        }
+        None
+    }
+
+    pub(super) fn simplify_concat(&mut self, pieces: &[Value], ty: Type) -> Option<Value> {
+        if let &[low, high] = pieces
+            && ty <= B64
+        {
+            if self.function.as_constant(high) == Some(0) {
+                return Some(self.resize(low, ty, Unsigned));
+            }
+            if ty == B64 && self.as_int_imm(high, ShrS) == Some((low, 31)) {
+                return Some(self.resize(low, ty, Signed));
+            }
+        }
+        let (Op::Extract(start), whole) = self.as_unary(pieces[0])? else { return None };
+        pieces.iter().try_fold(start, |position, &piece| {
+            let follows = self.as_unary(piece) == Some((Op::Extract(position), whole));
+            follows.then(|| position + self.function[piece].ty.bits() as u8)
+        })?;
+        if self.function[whole].ty == ty {
+            return Some(whole);
+        }
+        (ty == B64).then(|| self.extract(whole, ty, start))
+    }
+
+    /// The extension from 32 bits that gives both of these `B64` values.
+    fn common_extension(&self, a: Value, b: Value) -> Option<Sign> {
+        [Unsigned, Signed]
+            .into_iter()
+            .find(|&sign| self.known(a).fits(sign, 32) && self.known(b).fits(sign, 32))
+    }
+
+    fn on_low_words(&mut self, op: IntOp, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|value| self.resize(value, B32, Unsigned));
+        self.int(op, a, b)
+    }
+
+    /// Does a `B64` operation in `B32`. `known` describes its result.
+    pub(super) fn narrow_int(&mut self, op: IntOp, a: Value, b: Value, known: Known) -> Option<Value> {
+        let result_sign = || [Unsigned, Signed].into_iter().find(|&sign| known.fits(sign, 32));
+        let (op, sign) = match op {
+            Shl | ShrS | ShrU if !self.known(b).fits(Unsigned, 5) => {
+                return self.shift_across_words(op, a, b);
+            }
+            And | Or | Xor | Add if result_sign().is_none() => return self.logic_by_words(op, a, b),
+            Add | Sub | Mul | And | Or | Xor | Shl => (op, result_sign()?),
+            ShrU if self.known(a).fits(Unsigned, 32) => (op, Unsigned),
+            ShrS if self.known(a).fits(Signed, 32) => (op, Signed),
+            DivU | RemU | MinU | MaxU if self.common_extension(a, b)? == Unsigned => (op, Unsigned),
+            // `MIN / -1` is the one quotient that does not fit.
+            DivS if self.known(a).min <= i32::MIN.into() && self.known(b).min < 0 => return None,
+            DivS | RemS | MinS | MaxS if [a, b].iter().all(|&x| self.known(x).fits(Signed, 32)) => {
+                (op, Signed)
+            }
+            MinS if self.common_extension(a, b).is_some() => (MinU, Unsigned),
+            MaxS if self.common_extension(a, b).is_some() => (MaxU, Unsigned),
+            _ => return None,
+        };
+        let low = self.on_low_words(op, a, b);
+        Some(self.resize(low, B64, sign))
+    }
+
+    /// A shift by a constant of 32 or more moves one word.
+    fn shift_across_words(&mut self, op: IntOp, a: Value, amount: Value) -> Option<Value> {
+        let amount = (self.function.as_constant(amount)? % 64).checked_sub(32)?;
+        let word = self.extract(a, B32, if op == Shl { 0 } else { 32 });
+        let word = self.int_imm(op, word, amount);
+        Some(if op == Shl {
+            let zero = self.constant(B32, 0);
+            self.concat(&[zero, word])
+        } else {
+            self.resize(word, B64, if op == ShrS { Signed } else { Unsigned })
+        })
+    }
+
+    /// Works on each word of a value that was joined from words, where nothing carries between them.
+    fn logic_by_words(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
+        let ops = [a, b].map(|value| self.function[value].op);
+        let carries = op == Add && [a, b].iter().all(|&value| self.known(value).trailing_zeros() < 32);
+        let in_words = ops.iter().all(|op| matches!(op, Op::Concat | Op::Extend(Unsigned) | Op::Const(_)));
+        if carries || !in_words || !ops.contains(&Op::Concat) {
+            return None;
+        }
+        let words = [0, 32].map(|position| {
+            let [a, b] = [a, b].map(|value| self.extract(value, B32, position));
+            self.int(op, a, b)
+        });
+        Some(self.concat(&words))
+    }
+
+    /// The extension to `B32` of a `B16` value, if it takes no instruction.
+    pub(super) fn free_extension(&mut self, value: Value, sign: Sign) -> Option<Value> {
+        if self.function.as_constant(value).is_some() {
+            return Some(self.resize(value, B32, sign));
+        }
+        let (Op::Extract(0), word) = self.as_unary(value)? else { return None };
+        (self.function[word].ty == B32 && self.known(word).fits(sign, 16)).then_some(word)
+    }
+
+    /// Does a `B16` operation in `B32`, where its operands came from and its result is likely to go.
+    pub(super) fn widen_int(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
+        let sign = if matches!(op, ShrS | MinS | MaxS) { Signed } else { Unsigned };
+        let (a, b) = if op.is_shift() {
+            let amount = Some(b).filter(|&amount| self.known(amount).fits(Unsigned, 4))?;
+            (self.free_extension(a, sign)?, amount)
+        } else if let (And, Some((Op::Extract(0), word)), Some(mask)) =
+            (op, self.as_unary(a), self.function.as_constant(b))
+        {
+            (self.resize(word, B32, Unsigned), self.constant(B32, mask))
+        } else {
+            (self.free_extension(a, sign)?, self.free_extension(b, sign)?)
+        };
+        let word = self.int(op, a, b);
+        Some(self.extract(word, B16, 0))
+    }
+}
