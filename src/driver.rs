@@ -91,10 +91,10 @@ impl<'a> Session<'a> {
             )));
         }
         let contents = variables.contents().map_err(|failure| self.error([("", failure)]))?;
-        let compiled = self.for_each(module, &kernels(module), |pipeline, mut function, observer| {
+        let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
             pipeline.run(&mut function, observer)?;
-            let (mut kernel, body) = native::compile_kernel(module, function, options, observer)?;
-            variables.renumber(&mut kernel).map(|()| (kernel, body))
+            let mut compiled = native::compile_kernel(module, id, function, options, observer)?;
+            variables.renumber(&mut compiled.kernel).map(|()| (compiled.kernel, compiled.listing))
         })?;
         let (kernels, bodies): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
 
@@ -115,13 +115,14 @@ impl<'a> Session<'a> {
         &mut self,
         module: &Module,
         functions: &[FunctionId],
-        work: impl Fn(Pipeline, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
+        work: impl Fn(Pipeline, FunctionId, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
     ) -> Result<Vec<R>, Error> {
-        let capabilities = native::capabilities(self.options.target.0);
+        let capabilities = ptx2gcn_backend_amdgpu::capabilities(self.options.target.0);
         let pipeline = Pipeline { module, target: &capabilities, level: self.options.opt_level.internal() };
         let outcomes = self.workers.map(functions, |&id| {
             let mut observer = Observer::new(&self.watch);
-            let attempt = AssertUnwindSafe(|| work(pipeline, module.functions[id].clone(), &mut observer));
+            let attempt =
+                AssertUnwindSafe(|| work(pipeline, id, module.functions[id].clone(), &mut observer));
             let result = catch_unwind(attempt).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 Err(Failure::Bug(text.or(panic.downcast_ref().copied()).unwrap_or("a panic").to_owned()))

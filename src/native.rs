@@ -1,25 +1,25 @@
 //! The calls into the native back end.
 
-use ptx2gcn_isa_amdgpu::{Target, object};
-use ptx2gcn_midend::ir::{Function, Module};
-use ptx2gcn_midend::pipeline::{Capabilities, Observer};
+use ptx2gcn_backend_amdgpu::{self as backend, Backend, CompiledKernel};
+use ptx2gcn_midend::ir::{Function, FunctionId, Module};
+use ptx2gcn_midend::pipeline::Observer;
 
 use crate::Options;
 use crate::driver::Failure;
 
-/// What the midend may assume of `target`.
-pub(crate) fn capabilities(_target: &Target) -> Capabilities {
-    Capabilities::default()
-}
-
-/// Compiles a kernel that has been through `Pipeline::run`. Gives its code, whose fixups name variables
-/// by the index of their `VariableId`, and its instructions as text if `options.assembly` asks.
+/// Compiles a kernel that has been through `Pipeline::run`.
 pub(crate) fn compile_kernel(
-    _module: &Module,
+    module: &Module,
+    id: FunctionId,
     kernel: Function,
     options: &Options,
-    _observer: &mut Observer,
-) -> Result<(object::Kernel, String), Failure> {
-    let _ = (options.max_threads, options.register_limit, options.assembly);
-    Err(Failure::Refused { location: kernel.location, message: "this build has no native back end".into() })
+    observer: &mut Observer,
+) -> Result<CompiledKernel, Failure> {
+    let &Options { target, max_threads, register_limit, assembly: listing, .. } = options;
+    let options = backend::Options { max_threads, register_limit, listing };
+    Backend { target: target.0, module, options }.compile(id, kernel, observer).map_err(|error| match error {
+        backend::Error::Refused { message, location } => Failure::Refused { location, message },
+        backend::Error::Halted(halt) => Failure::Halted(halt),
+        backend::Error::Internal { .. } => Failure::Bug(error.to_string()),
+    })
 }

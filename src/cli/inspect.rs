@@ -15,12 +15,13 @@ pub fn transformed(
     functions: &[FunctionId],
     passes: impl Fn(Pipeline, &mut Function, &mut Observer) -> Result<(), Halt> + Send + Sync,
 ) -> Result<Module> {
-    let results = session.for_each(&module, functions, |pipeline, mut function, observer| {
-        match passes(pipeline, &mut function, observer) {
-            Ok(()) | Err(Halt::Stopped { .. }) => Ok(function),
-            Err(halt) => Err(halt.into()),
-        }
-    })?;
+    let results =
+        session.for_each(&module, functions, |pipeline, _, mut function, observer| {
+            match passes(pipeline, &mut function, observer) {
+                Ok(()) | Err(Halt::Stopped { .. }) => Ok(function),
+                Err(halt) => Err(halt.into()),
+            }
+        })?;
     for (&id, function) in functions.iter().zip(results) {
         module.functions[id] = function;
     }
@@ -50,9 +51,9 @@ pub fn after_passes(session: &mut Session, module: Module, names: &[String]) -> 
 /// `--stop-after`, which the session's watch holds. After a pass over the IR, the text parses back.
 pub fn stopped_after(session: &mut Session, module: Module, pass: &str) -> Result<String> {
     let (kernels, options) = (kernels(&module), session.options);
-    let texts = session.for_each(&module, &kernels, |pipeline, mut kernel, observer| {
+    let texts = session.for_each(&module, &kernels, |pipeline, id, mut kernel, observer| {
         let result = pipeline.run(&mut kernel, observer).map_err(Failure::from);
-        match result.and_then(|()| native::compile_kernel(&module, kernel, options, observer)) {
+        match result.and_then(|()| native::compile_kernel(&module, id, kernel, options, observer)) {
             Ok(_) => Ok(None),
             Err(Failure::Halted(Halt::Stopped { text, .. })) => Ok(Some(text)),
             Err(failure) => Err(failure),

@@ -61,6 +61,11 @@ impl<'a> Observer<'a> {
         Self { watch, since: Instant::now(), timings: Vec::new(), printed: String::new() }
     }
 
+    /// Whether passes should be checked, which takes time.
+    pub fn verifies(&self) -> bool {
+        self.watch.verify
+    }
+
     /// Reports that a pass has left this code. It is charged the time since the previous report.
     pub fn after(&mut self, pass: &'static str, code: &dyn Display) -> Result<(), Halt> {
         self.after_verified(pass, code, || Ok(()))

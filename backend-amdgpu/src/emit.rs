@@ -1,0 +1,268 @@
+//! Encodes the finished code, with the shortest branches that reach, and prints it as assembly.
+
+use std::fmt::Write;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use ptx2gcn_isa_amdgpu::object::Fixup;
+use ptx2gcn_isa_amdgpu::{self as isa, Class, Opcode, Operand, OperandInfo, Special, Target};
+use ptx2gcn_midend::ir::{Location, Module, VariableId};
+
+use crate::Error;
+use crate::mir::{Block, Condition, File, Function, Inst, Op, Reg, Terminator, Word};
+
+/// The bytes of a jump through an address in SGPRs.
+const LONG_JUMP_SIZE: usize = 24;
+
+#[derive(Default)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
+    /// The byte offset from which the code belongs to each source instruction.
+    pub locations: Vec<(u32, Location)>,
+    /// The assembly, if labels were given a prefix.
+    pub text: String,
+    /// One more than the highest numbered SGPR.
+    pub sgprs: u32,
+    pub uses_vcc: bool,
+}
+
+pub struct Emitter<'a> {
+    pub target: &'a Target,
+    pub module: &'a Module,
+    /// A pair of SGPRs that holds nothing.
+    pub spare: Reg,
+    /// What makes this kernel's labels unique in a listing, if one is wanted.
+    pub label_prefix: Option<String>,
+    pub code: Code,
+}
+
+/// A transfer of control at the end of a block.
+#[derive(Clone, Copy)]
+struct Jump {
+    /// The opcodes that jump if the condition holds and if it does not, unless there is none.
+    condition: Option<[Opcode; 2]>,
+    target: Block,
+    long: bool,
+}
+
+impl Jump {
+    fn size(&self) -> usize {
+        if self.long { LONG_JUMP_SIZE + 4 * usize::from(self.condition.is_some()) } else { 4 }
+    }
+}
+
+fn jumps(block: Block, terminator: &Terminator) -> Vec<Jump> {
+    let next = Block::new(block.index() + 1);
+    let jump = |condition, target| Jump { condition, target, long: false };
+    let mut jumps = match *terminator {
+        Terminator::Exit => Vec::new(),
+        Terminator::Jump(target, _) => vec![jump(None, target)],
+        Terminator::Branch(ref condition, [taken, other]) => {
+            let [holds, fails] = match condition {
+                Condition::Scc => [Opcode::SCbranchScc1, Opcode::SCbranchScc0],
+                Condition::NoLanes => [Opcode::SCbranchExecz, Opcode::SCbranchExecnz],
+                Condition::Lanes(_) => unreachable!("the wave graph has no divergent branch"),
+            };
+            match taken == next || other <= block {
+                true => vec![jump(Some([fails, holds]), other), jump(None, taken)],
+                false => vec![jump(Some([holds, fails]), taken), jump(None, other)],
+            }
+        }
+    };
+    jumps.pop_if(|last| last.target == next);
+    jumps
+}
+
+/// Lengthens the jumps that do not reach until all do, and gives the offset of each block.
+fn relax(
+    sizes: &SecondaryMap<Block, usize>,
+    jumps: &mut SecondaryMap<Block, Vec<Jump>>,
+) -> SecondaryMap<Block, usize> {
+    loop {
+        let (mut offsets, mut offset) = (SecondaryMap::new(), 0);
+        for (block, size) in sizes.iter() {
+            offsets[block] = offset;
+            offset += size + jumps[block].iter().map(Jump::size).sum::<usize>();
+        }
+        let mut all_reach = true;
+        for (block, jumps) in jumps.iter_mut() {
+            let mut end = offsets[block] + sizes[block];
+            for jump in jumps {
+                end += jump.size();
+                if !jump.long && i16::try_from((offsets[jump.target] as isize - end as isize) / 4).is_err() {
+                    (jump.long, all_reach) = (true, false);
+                }
+            }
+        }
+        if all_reach {
+            return offsets;
+        }
+    }
+}
+
+impl Emitter<'_> {
+    pub fn emit(mut self, function: &Function) -> Result<Code, Error> {
+        // Bodies are encoded first, since the jumps between them depend on their sizes.
+        let (mut bodies, mut sizes, mut exits) = (Vec::new(), SecondaryMap::new(), SecondaryMap::new());
+        for (block, data) in function.blocks.iter() {
+            data.insts.iter().try_for_each(|inst| self.inst(inst))?;
+            if data.terminator == Terminator::Exit {
+                self.push(isa::Inst::new(Opcode::SEndpgm, &[]), None)?;
+            }
+            (sizes[block], exits[block]) = (self.code.bytes.len(), jumps(block, &data.terminator));
+            bodies.push(std::mem::take(&mut self.code));
+        }
+        let offsets = relax(&sizes, &mut exits);
+        let mut is_target = SecondaryMap::new();
+        exits.values().flatten().for_each(|jump| is_target[jump.target] = true);
+
+        for (block, body) in function.blocks.keys().zip(bodies) {
+            if let Some(label) = self.label(block).filter(|_| is_target[block]) {
+                _ = writeln!(self.code.text, "{label}:");
+            }
+            self.code.append(body);
+            exits[block].iter().try_for_each(|jump| self.jump(jump, offsets[jump.target]))?;
+        }
+        Ok(self.code)
+    }
+
+    fn label(&self, block: Block) -> Option<String> {
+        self.label_prefix.as_ref().map(|prefix| format!("{prefix}_{}", block.index()))
+    }
+
+    fn inst(&mut self, inst: &Inst) -> Result<(), Error> {
+        if inst.location != Location::default()
+            && self.code.locations.last().is_none_or(|last| last.1 != inst.location)
+        {
+            self.code.locations.push((self.code.bytes.len() as u32, inst.location));
+        }
+        match inst.op {
+            Op::Hw(opcode) => {
+                let mut encoded = isa::Inst::new(opcode, &[]);
+                encoded.mods = inst.mods;
+                for (index, info) in opcode.info().operands.iter().enumerate() {
+                    let operand = operand(inst.operand(index), info);
+                    encoded.operands[index] =
+                        operand.ok_or_else(|| internal(format!("`{inst}` has an illegal operand")))?;
+                }
+                self.push(
+                    encoded.shortest(self.target).map_err(|error| internal(format!("`{inst}`: {error}")))?,
+                    None,
+                )
+            }
+            Op::Address(variable) => {
+                self.variable_address(inst.defs()[0].reg().unwrap_or(Reg::NONE), variable)
+            }
+            _ => Err(internal(format!("`{inst}` was not lowered"))),
+        }
+    }
+
+    fn variable_address(&mut self, pair: Reg, variable: VariableId) -> Result<(), Error> {
+        let name = &self.module.variables[variable].name;
+        let fixups = Fixup::after_getpc(self.code.bytes.len() as u32, variable.index(), 0);
+        self.code.fixups.extend(fixups);
+        self.add_to_pc(
+            pair,
+            0,
+            fixups.map(|fixup| self.label_prefix.as_ref().map(|_| fixup.operand(name).to_string())),
+        )
+    }
+
+    /// Computes the address `distance` bytes past the next instruction but one.
+    fn add_to_pc(&mut self, pair: Reg, distance: i64, spellings: [Option<String>; 2]) -> Result<(), Error> {
+        self.push(isa::Inst::new(Opcode::SGetpcB64, &[register(pair, 2).unwrap_or_default()]), None)?;
+        for (half, (opcode, spelling)) in
+            [Opcode::SAddU32, Opcode::SAddcU32].into_iter().zip(spellings).enumerate()
+        {
+            let (reg, literal) = (
+                register(pair.plus(half), 1).unwrap_or_default(),
+                Operand::Literal((distance >> (32 * half)) as u32),
+            );
+            self.push(isa::Inst::new(opcode, &[reg, reg, literal]), spelling.as_deref())?;
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, jump: &Jump, destination: usize) -> Result<(), Error> {
+        let distance = |this: &Self| destination as i64 - (this.code.bytes.len() as i64 + 4);
+        if !jump.long {
+            let opcode = jump.condition.map_or(Opcode::SBranch, |[holds, _]| holds);
+            return self.push(
+                isa::Inst::new(opcode, &[]).with_simm16((distance(self) / 4) as u16),
+                self.label(jump.target).as_deref(),
+            );
+        }
+        if let Some([_, fails]) = jump.condition {
+            self.push(isa::Inst::new(fails, &[]).with_simm16((LONG_JUMP_SIZE / 4) as u16), None)?;
+        }
+        self.add_to_pc(self.spare, distance(self), [None, None])?;
+        self.push(isa::Inst::new(Opcode::SSetpcB64, &[register(self.spare, 2).unwrap_or_default()]), None)
+    }
+
+    /// `symbol` is how a listing spells the branch distance or the literal.
+    fn push(&mut self, inst: isa::Inst, symbol: Option<&str>) -> Result<(), Error> {
+        inst.encode(self.target, &mut self.code.bytes).map_err(|error| internal(error.to_string()))?;
+        for operand in inst.operands {
+            match operand {
+                Operand::Sgpr { first, dwords } => {
+                    self.code.sgprs = self.code.sgprs.max(u32::from(first + dwords))
+                }
+                Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi) => self.code.uses_vcc = true,
+                _ => {}
+            }
+        }
+        if self.label_prefix.is_some() {
+            let assembly = inst.display(self.target);
+            _ = writeln!(
+                self.code.text,
+                "\t{}",
+                if let Some(symbol) = &symbol { assembly.with_label(symbol) } else { assembly }
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Code {
+    fn append(&mut self, more: Self) {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend(more.bytes);
+        self.fixups
+            .extend(more.fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
+        self.locations
+            .extend(more.locations.into_iter().map(|(offset, location)| (start + offset, location)));
+        self.text += &more.text;
+        self.sgprs = self.sgprs.max(more.sgprs);
+        self.uses_vcc |= more.uses_vcc;
+    }
+}
+
+fn operand(words: &[Word], info: &OperandInfo) -> Option<Operand> {
+    match (words.first(), Word::constant_bits(words)) {
+        (None, _) => Some(Operand::Off),
+        (_, Some(bits)) if info.class == Class::Literal => Some(Operand::Literal(bits as u32)),
+        (_, Some(bits)) => Operand::constant(bits, info.ty),
+        (Some(first), None) => {
+            let first = first.reg()?;
+            let consecutive =
+                words.iter().enumerate().all(|(index, word)| word.reg() == Some(first.plus(index)));
+            register(first, words.len() as u8).filter(|_| consecutive)
+        }
+    }
+}
+
+fn register(first: Reg, dwords: u8) -> Option<Operand> {
+    match first.file() {
+        File::Vector => Some(Operand::vgprs(first.index() as u8, dwords)),
+        File::Scalar if first.0 < Special::FlatScratch.code() => {
+            Some(Operand::sgprs(first.index() as u8, dwords))
+        }
+        File::Scalar => Special::all()
+            .find(|special| (special.code(), special.dwords()) == (first.0, dwords))
+            .map(Operand::Special),
+    }
+}
+
+fn internal(problem: String) -> Error {
+    Error::Internal { pass: "emit", problem }
+}

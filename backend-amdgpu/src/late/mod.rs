@@ -1,0 +1,76 @@
+//! The passes on physical registers and the wave graph.
+
+mod branches;
+mod copies;
+mod hazards;
+mod mode;
+mod spills;
+mod waits;
+
+use std::collections::BTreeSet;
+
+pub use branches::simplify_branches;
+pub use copies::lower_copies;
+use cranelift_entity::SecondaryMap;
+pub use hazards::cure_hazards;
+pub use mode::switch_modes;
+pub use spills::{lower_scalar_spills, lower_vector_spills};
+pub use waits::insert_waits;
+
+use crate::mir::{Block, Function, Inst};
+
+/// What a pass knows at a point of the code, and what it must put before an instruction because of it.
+trait Tracker: Clone {
+    /// Moves past an instruction, and gives what must go before it.
+    fn step(&mut self, inst: &Inst) -> Option<Inst>;
+
+    /// Takes in another path, and says whether that changed anything. It must only ever assume more.
+    fn merge(&mut self, other: &Self) -> bool;
+}
+
+/// Solves a forward data-flow problem, and inserts what the tracker asks for.
+fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
+    let mut entries: SecondaryMap<Block, Option<T>> = SecondaryMap::new();
+    let mut insertions: SecondaryMap<Block, Vec<(usize, Inst)>> = SecondaryMap::new();
+    entries[Block::ENTRY] = Some(start);
+    let mut pending = BTreeSet::from([Block::ENTRY]);
+    while let Some(block) = pending.pop_first() {
+        let (data, Some(mut state)) = (&function.blocks[block], entries[block].clone()) else { continue };
+        insertions[block].clear();
+        insertions[block].extend(
+            data.insts.iter().enumerate().filter_map(|(index, inst)| Some((index, state.step(inst)?))),
+        );
+        for &next in data.terminator.successors() {
+            if entries[next].as_mut().is_none_or(|entry| entry.merge(&state)) {
+                entries[next].get_or_insert_with(|| state.clone());
+                pending.insert(next);
+            }
+        }
+    }
+
+    for (block, insertions) in insertions.iter_mut().filter(|(_, insertions)| !insertions.is_empty()) {
+        let old = std::mem::take(&mut function.blocks[block].insts);
+        let insts = &mut function.blocks[block].insts;
+        insts.reserve(old.len() + insertions.len());
+        let mut insertions = insertions.drain(..).peekable();
+        for (index, inst) in old.into_iter().enumerate() {
+            insts.extend(
+                insertions.next_if(|&(before, _)| before == index).map(|(_, new)| new.at(inst.location)),
+            );
+            insts.push(inst);
+        }
+    }
+}
+
+/// Replaces each instruction that `applies` to by what `expand` pushes.
+fn expand_each(
+    insts: &mut Vec<Inst>,
+    applies: impl Fn(&Inst) -> bool,
+    mut expand: impl FnMut(&Inst, &mut Vec<Inst>),
+) {
+    if insts.iter().any(&applies) {
+        for inst in std::mem::take(insts) {
+            if applies(&inst) { expand(&inst, insts) } else { insts.push(inst) }
+        }
+    }
+}

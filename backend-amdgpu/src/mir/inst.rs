@@ -1,0 +1,196 @@
+//! Instructions.
+
+use std::ops::Range;
+
+use ptx2gcn_isa_amdgpu::{Flag, Format, Modifiers, Opcode};
+use ptx2gcn_midend::ir::{Location, VariableId};
+use smallvec::SmallVec;
+
+use super::{File, Word};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    /// A hardware instruction, with the operands of its signature.
+    Hw(Opcode),
+    /// Defines the variables that the hardware places in registers before the first instruction.
+    Entry,
+    /// Defines a variable whose value does not matter.
+    Undef,
+    /// Moves each source word to its result word, all at once. A move to or from a spill slot stands alone.
+    Copy,
+    /// The address of a module variable, in two SGPRs. Clobbers SCC.
+    Address(VariableId),
+    /// Waits until every earlier memory access is complete.
+    Drain,
+}
+
+/// Some bits of the MODE register, and their values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mode {
+    pub mask: u8,
+    pub bits: u8,
+}
+
+impl Mode {
+    /// The two-bit field that starts at this bit.
+    pub fn field(position: u8, value: u8) -> Self {
+        Self { mask: 3 << position, bits: value << position }
+    }
+
+    /// These bits, and those of `other` where it has any.
+    pub fn overlay(self, other: Self) -> Self {
+        Self { mask: self.mask | other.mask, bits: self.bits & !other.mask | other.bits }
+    }
+
+    /// The bits that both have, with the same value.
+    pub fn common(self, other: Self) -> Self {
+        let mask = self.mask & other.mask & !(self.bits ^ other.bits);
+        Self { mask, bits: self.bits & mask }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub mods: Modifiers,
+    /// The float mode that it must run in.
+    pub mode: Mode,
+    pub location: Location,
+    words: SmallVec<[Word; 8]>,
+    /// Operand `i` is `words[bounds[i]..bounds[i + 1]]`. Results come first.
+    bounds: [u16; Self::MAX_OPERANDS + 1],
+    result_count: u8,
+    operand_count: u8,
+}
+
+impl Inst {
+    /// The longest signature, which leaves room for the VCC that `v_div_fmas` reads unnamed.
+    pub const MAX_OPERANDS: usize = 5;
+
+    pub fn new(op: Op, results: &[&[Word]], sources: &[&[Word]]) -> Self {
+        let (mut words, mut bounds) = (SmallVec::new(), [0; Self::MAX_OPERANDS + 1]);
+        for (index, operand) in results.iter().chain(sources).enumerate() {
+            words.extend_from_slice(operand);
+            bounds[index + 1] = words.len() as u16;
+        }
+        Self {
+            op,
+            mods: Modifiers::default(),
+            mode: Mode::default(),
+            location: Location::default(),
+            words,
+            bounds,
+            result_count: results.len() as u8,
+            operand_count: (results.len() + sources.len()) as u8,
+        }
+    }
+
+    pub fn hw(opcode: Opcode, results: &[&[Word]], sources: &[&[Word]]) -> Self {
+        Self::new(Op::Hw(opcode), results, sources)
+    }
+
+    /// An instruction whose only operand is its 16-bit immediate.
+    pub fn immediate(opcode: Opcode, simm16: u16) -> Self {
+        let mut inst = Self::hw(opcode, &[], &[]);
+        inst.mods.simm16 = simm16;
+        inst
+    }
+
+    /// The hardware move of one register, or of a pair of SGPRs.
+    pub fn mov(to: &[Word], from: &[Word]) -> Self {
+        let opcode = match (to[0].file(), to.len()) {
+            (Some(File::Vector), _) => Opcode::VMovB32,
+            (_, 1) => Opcode::SMovB32,
+            _ => Opcode::SMovB64,
+        };
+        Self::hw(opcode, &[to], &[from])
+    }
+
+    pub fn copy(to: &[Word], from: &[Word]) -> Self {
+        Self::new(Op::Copy, &[to], &[from])
+    }
+
+    pub fn at(self, location: Location) -> Self {
+        Self { location, ..self }
+    }
+
+    pub fn opcode(&self) -> Option<Opcode> {
+        if let Op::Hw(opcode) = self.op { Some(opcode) } else { None }
+    }
+
+    pub fn format(&self) -> Option<Format> {
+        self.opcode().map(|opcode| opcode.info().format)
+    }
+
+    pub fn has(&self, flag: Flag) -> bool {
+        self.opcode().is_some_and(|opcode| opcode.info().has(flag))
+    }
+
+    /// The operand numbers of its results.
+    pub fn results(&self) -> Range<usize> {
+        0..usize::from(self.result_count)
+    }
+
+    /// The operand numbers of its sources.
+    pub fn sources(&self) -> Range<usize> {
+        usize::from(self.result_count)..usize::from(self.operand_count)
+    }
+
+    pub fn operand(&self, index: usize) -> &[Word] {
+        &self.words[self.span(index..index + 1)]
+    }
+
+    pub fn operand_mut(&mut self, index: usize) -> &mut [Word] {
+        let span = self.span(index..index + 1);
+        &mut self.words[span]
+    }
+
+    /// The words of all results.
+    pub fn defs(&self) -> &[Word] {
+        &self.words[self.span(self.results())]
+    }
+
+    pub fn defs_mut(&mut self) -> &mut [Word] {
+        let span = self.span(self.results());
+        &mut self.words[span]
+    }
+
+    /// The words of all sources.
+    pub fn uses(&self) -> &[Word] {
+        &self.words[self.span(self.sources())]
+    }
+
+    pub fn uses_mut(&mut self) -> &mut [Word] {
+        let span = self.span(self.sources());
+        &mut self.words[span]
+    }
+
+    pub fn words(&self) -> &[Word] {
+        &self.words
+    }
+
+    fn span(&self, operands: Range<usize>) -> Range<usize> {
+        usize::from(self.bounds[operands.start])..usize::from(self.bounds[operands.end])
+    }
+
+    /// Whether it must run even if nothing uses its results.
+    pub fn has_effect(&self) -> bool {
+        // A load that bypasses the cache is volatile or atomic.
+        self.op == Op::Drain || self.mods.glc || self.has(Flag::Store) || self.has(Flag::SideEffects)
+    }
+
+    pub fn writes_scc(&self) -> bool {
+        self.has(Flag::WritesScc) || matches!(self.op, Op::Address(_))
+    }
+
+    /// Whether its results must not share a register with its sources. XNACK may replay a wide scalar
+    /// load after part of it has arrived.
+    pub fn clobbers_early(&self) -> bool {
+        self.format() == Some(Format::Smem)
+    }
+}
+
+#[test]
+fn an_instruction_grows_only_by_decision() {
+    assert_eq!((size_of::<Word>(), size_of::<Inst>()), (8, 128));
+}

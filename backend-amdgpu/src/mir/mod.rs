@@ -1,0 +1,125 @@
+//! The machine IR.
+//!
+//! Every variable is one 32-bit register of one file, and a wide operand is a list of them, so no
+//! pass knows of sub-registers. Allocation writes a register beside each variable and leaves the name,
+//! which is what lets the checker prove it.
+//!
+//! A function holds one of two graphs. Selection yields the paths that a *lane* takes, and VGPRs are
+//! allocated on those. [`linearize`](crate::linearize) then replaces them by the paths that the
+//! *wave* takes, and everything else follows those. In both, only jumps carry arguments or lead to a
+//! block with several predecessors, until allocation is over.
+//!
+//! SCC is not allocated. Its reader directly follows its writer, and whatever allocation puts between
+//! them leaves it alone.
+
+mod inst;
+mod print;
+mod word;
+
+use cranelift_entity::PrimaryMap;
+pub use inst::{Inst, Mode, Op};
+use ptx2gcn_midend::analysis::Cfg;
+pub use ptx2gcn_midend::ir::Block;
+pub use word::{File, Reg, Var, Word, Words};
+
+/// What a branch tests.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// Each lane follows its own bit of this mask. Only in the lane graph.
+    Lanes(Words),
+    /// SCC is set.
+    Scc,
+    /// No lane is active.
+    NoLanes,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    /// Goes on at a block, with a variable for each of its parameters.
+    Jump(Block, Vec<Word>),
+    /// Goes on at the first block where the condition holds, else at the second.
+    Branch(Condition, [Block; 2]),
+    #[default]
+    Exit,
+}
+
+impl Terminator {
+    pub fn jump(target: Block) -> Self {
+        Self::Jump(target, Vec::new())
+    }
+
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Self::Jump(target, _) => std::slice::from_ref(target),
+            Self::Branch(_, targets) => targets,
+            Self::Exit => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [Block] {
+        match self {
+            Self::Jump(target, _) => std::slice::from_mut(target),
+            Self::Branch(_, targets) => targets,
+            Self::Exit => &mut [],
+        }
+    }
+
+    pub fn uses(&self) -> &[Word] {
+        match self {
+            Self::Jump(_, args) => args,
+            Self::Branch(Condition::Lanes(mask), _) => mask,
+            Self::Branch(..) | Self::Exit => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Word>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+}
+
+/// A kernel's code. Blocks are numbered in layout order.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub vars: Vars,
+}
+
+impl Function {
+    pub fn cfg(&self) -> Cfg {
+        let edges = self
+            .blocks
+            .iter()
+            .flat_map(|(block, data)| data.terminator.successors().iter().map(move |&next| (block, next)));
+        Cfg::new(self.blocks.len(), edges)
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+}
+
+/// The source of fresh variables.
+#[derive(Clone, Debug, Default)]
+pub struct Vars {
+    next: u32,
+}
+
+impl Vars {
+    pub fn fresh(&mut self, file: File) -> Word {
+        self.next += 1;
+        Word::var(Var::numbered(self.next - 1, file))
+    }
+
+    pub fn tuple(&mut self, file: File, dwords: usize) -> Words {
+        (0..dwords).map(|_| self.fresh(file)).collect()
+    }
+
+    /// Every variable so far is less than this one, and no later one is.
+    pub fn watermark(&self) -> Var {
+        Var::numbered(self.next, File::Scalar)
+    }
+}

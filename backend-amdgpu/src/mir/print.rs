@@ -1,0 +1,116 @@
+//! The text form of machine IR.
+//!
+//! `%s3` and `%v4` are variables, `%v4:v0` is one in its register, and `%v4:slot2` one in a spill slot.
+//! Brackets join the words of a wide operand.
+
+use std::fmt::{self, Display, Formatter};
+
+use ptx2gcn_isa_amdgpu::{Modifiers, Special};
+
+use super::{Condition, File, Function, Inst, Op, Reg, Terminator, Var, Word};
+
+fn prefix(file: File) -> char {
+    if file == File::Scalar { 's' } else { 'v' }
+}
+
+fn separated<T: Display>(items: impl Iterator<Item = T> + Clone, separator: &'static str) -> impl Display {
+    fmt::from_fn(move |f| {
+        items
+            .clone()
+            .enumerate()
+            .try_for_each(|(index, item)| write!(f, "{}{item}", if index > 0 { separator } else { "" }))
+    })
+}
+
+fn operand(words: &[Word]) -> impl Display {
+    fmt::from_fn(move |f| match words {
+        [word] => word.fmt(f),
+        _ => write!(f, "[{}]", separated(words.iter(), " ")),
+    })
+}
+
+fn name(var: Var) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "%{}{}", prefix(var.file()), var.number()))
+}
+
+impl Display for Reg {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match Special::all().filter(|special| special.code() == self.0).min_by_key(|special| special.dwords())
+        {
+            Some(special) => f.write_str(special.name()),
+            None => write!(f, "{}{}", prefix(self.file()), self.index()),
+        }
+    }
+}
+
+impl Display for Word {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Var { var, reg: Reg::NONE, .. } => name(var).fmt(f),
+            Self::Var { var, reg, .. } => write!(f, "{}:{reg}", name(var)),
+            Self::Fixed(reg) => reg.fmt(f),
+            Self::Const(bits) if (bits as i32).unsigned_abs() <= 256 => (bits as i32).fmt(f),
+            Self::Const(bits) => write!(f, "{bits:#x}"),
+            Self::Slot(var, slot) => write!(f, "{}:slot{slot}", name(var)),
+        }
+    }
+}
+
+impl Display for Inst {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let list = |operands: std::ops::Range<usize>| {
+            separated(operands.map(|index| operand(self.operand(index))), ", ")
+        };
+        if !self.results().is_empty() {
+            write!(f, "{} = ", list(self.results()))?;
+        }
+        match self.op {
+            Op::Hw(opcode) => opcode.fmt(f)?,
+            Op::Entry => f.write_str("entry")?,
+            Op::Undef => f.write_str("undef")?,
+            Op::Copy => f.write_str("copy")?,
+            Op::Address(variable) => write!(f, "address variable={}", variable.as_u32())?,
+            Op::Drain => f.write_str("drain")?,
+        }
+        if !self.sources().is_empty() {
+            write!(f, " {}", list(self.sources()))?;
+        }
+        let Modifiers { neg, abs, clamp, glc, offset1, simm16, offset, .. } = self.mods;
+        let fields = [
+            ("offset", offset),
+            ("offset1", offset1.into()),
+            ("simm16", simm16.into()),
+            ("neg", neg.into()),
+            ("abs", abs.into()),
+            ("clamp", clamp.into()),
+            ("glc", glc.into()),
+            ("mode_mask", self.mode.mask.into()),
+            ("mode", self.mode.bits.into()),
+        ];
+        fields.iter().filter(|field| field.1 != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))
+    }
+}
+
+impl Display for Function {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        fn list(words: &[Word]) -> impl Display {
+            fmt::from_fn(move |f| {
+                if words.is_empty() { Ok(()) } else { write!(f, "({})", separated(words.iter(), ", ")) }
+            })
+        }
+        for (block, data) in self.blocks.iter() {
+            writeln!(f, "{block}{}:", list(&data.params))?;
+            data.insts.iter().try_for_each(|inst| writeln!(f, "    {inst}"))?;
+            match &data.terminator {
+                Terminator::Jump(target, args) => writeln!(f, "    jump {target}{}", list(args)),
+                Terminator::Branch(Condition::Lanes(mask), [a, b]) => {
+                    writeln!(f, "    branch {}, {a}, {b}", operand(mask))
+                }
+                Terminator::Branch(Condition::Scc, [a, b]) => writeln!(f, "    branch scc, {a}, {b}"),
+                Terminator::Branch(Condition::NoLanes, [a, b]) => writeln!(f, "    branch execz, {a}, {b}"),
+                Terminator::Exit => writeln!(f, "    exit"),
+            }?;
+        }
+        Ok(())
+    }
+}

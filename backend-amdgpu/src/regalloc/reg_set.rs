@@ -1,0 +1,80 @@
+//! Sets of the registers of one file.
+
+use std::ops::{BitAnd, BitOr, Range, Sub};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct RegSet([u64; 4]);
+
+impl RegSet {
+    /// One more than the highest register of any file.
+    pub const CAPACITY: usize = 256;
+
+    pub fn of(range: Range<usize>) -> Self {
+        let below = |end: usize, word: usize| match end.saturating_sub(word * 64) {
+            64.. => u64::MAX,
+            count => (1 << count) - 1,
+        };
+        Self(std::array::from_fn(|word| below(range.end, word) & !below(range.start, word)))
+    }
+
+    pub fn insert(&mut self, index: usize) {
+        self.0[index / 64] |= 1 << (index % 64);
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        self.0[index / 64] &= !(1 << (index % 64));
+    }
+
+    pub fn contains(&self, index: usize) -> bool {
+        self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
+    }
+
+    pub fn contains_all(&self, mut range: Range<usize>) -> bool {
+        range.all(|index| self.contains(index))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The members, ascending.
+    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+            let bit = word.trailing_zeros() as usize;
+            *word &= *word - 1;
+            Some(index * 64 + bit)
+        })
+    }
+
+    /// The aligned starts of all runs of `length` members, ascending.
+    pub fn runs(self, length: usize, alignment: usize) -> impl Iterator<Item = usize> {
+        self.iter().filter(move |&start| {
+            start & (alignment - 1) == 0 && self.contains_all(start + 1..start + length)
+        })
+    }
+}
+
+impl BitOr for RegSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl BitAnd for RegSet {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl Sub for RegSet {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+}

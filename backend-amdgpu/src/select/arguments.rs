@@ -1,0 +1,135 @@
+//! What a kernel learns from its launch: arguments, hidden arguments and ids.
+
+use std::ops::Range;
+
+use ptx2gcn_isa_amdgpu::object::Hidden;
+use ptx2gcn_isa_amdgpu::{Opcode, Special as Register};
+use ptx2gcn_midend::ir::{Access, IntOp, KernelInfo, Op, Sign, Space, Special, Value};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::Selector;
+use crate::mir::{Block, Word, Words};
+
+/// A kernel that reads more argument dwords than this loads them block by block, not all at its start.
+const PRELOAD_LIMIT: usize = 48;
+const WIDEST_LOAD: u32 = 8;
+
+pub(super) struct Arguments {
+    /// The byte after the last explicit argument.
+    end: u32,
+    /// By dword index.
+    loaded: FxHashMap<u32, Word>,
+    all_loaded: bool,
+}
+
+impl Arguments {
+    pub(super) fn new(kernel: &KernelInfo) -> Self {
+        let end = kernel.params.last().map_or(0, |param| param.offset + param.extent.size);
+        Self { end, loaded: FxHashMap::default(), all_loaded: false }
+    }
+}
+
+fn hidden(special: Special) -> Option<Hidden> {
+    match special {
+        Special::BlockDim(axis) => Some(Hidden::GROUP_SIZE[axis as usize]),
+        Special::GridDim(axis) => Some(Hidden::BLOCK_COUNT[axis as usize]),
+        Special::DynamicSharedSize => Some(Hidden::DynamicLdsSize),
+        _ => None,
+    }
+}
+
+impl Selector<'_> {
+    /// Fetches, in few wide loads, the argument dwords that the block reads at constant addresses.
+    pub(super) fn preload_arguments(&mut self) {
+        if self.block == Block::ENTRY {
+            let needed = self.argument_dwords(self.source.insts());
+            self.arguments.all_loaded = needed.len() <= PRELOAD_LIMIT;
+            if self.arguments.all_loaded {
+                self.load_dwords(&needed);
+            }
+        }
+        if !self.arguments.all_loaded {
+            self.load_dwords(&self.argument_dwords(self.source.blocks[self.block].insts.iter().copied()));
+        }
+    }
+
+    fn argument_dwords(&self, insts: impl Iterator<Item = Value>) -> Vec<u32> {
+        let spans = insts.filter_map(|inst| match self.source[inst].op {
+            Op::Special(special) => hidden(special).map(|hidden| self.hidden_span(hidden)),
+            Op::Load(access) => self.explicit_span(access, self.source[inst].args[0]),
+            _ => None,
+        });
+        let mut dwords: Vec<_> = spans.flat_map(|span| span.start / 4..span.end.div_ceil(4)).collect();
+        dwords.sort_unstable();
+        dwords.dedup();
+        dwords
+    }
+
+    fn load_dwords(&mut self, mut needed: &[u32]) {
+        let segment_end = self.arguments.end.div_ceil(4).max(needed.last().map_or(0, |last| last + 1));
+        while let Some(&first) = needed.first() {
+            // Starting on an even dword lands each pointer in an aligned pair.
+            let even = first & !1;
+            let last = needed[needed.partition_point(|&dword| dword < even + WIDEST_LOAD) - 1];
+            let width = (last + 1 - even).next_power_of_two().min(1 << (segment_end - even).ilog2());
+            let (start, width) = if last == first { (first, 1) } else { (even, width) };
+            let words = self.emit_scalar_load(&self.interface.arguments.clone(), 4 * start as i32, width);
+            self.arguments.loaded.extend((start..).zip(words));
+            needed = &needed[needed.partition_point(|&dword| dword < start + width)..];
+        }
+    }
+
+    fn hidden_span(&self, hidden: Hidden) -> Range<u32> {
+        let start = hidden.offset(self.arguments.end);
+        start..start + hidden.size()
+    }
+
+    /// The bytes that a load reads, if they are an aligned piece of the arguments at a constant address.
+    fn explicit_span(&self, access: Access, address: Value) -> Option<Range<u32>> {
+        let start = (self.source.as_constant(address)? as u32).wrapping_add_signed(access.offset);
+        let end = start.checked_add(access.bytes.into())?;
+        let aligned = start.is_multiple_of(access.bytes.min(4).into());
+        (access.space == Space::Param && aligned && end <= self.arguments.end.next_multiple_of(4))
+            .then_some(start..end)
+    }
+
+    pub(super) fn constant_argument(&mut self, access: Access, address: Value) -> Option<Words> {
+        self.explicit_span(access, address).map(|span| self.read_loaded(span, access.sign))
+    }
+
+    fn read_loaded(&mut self, span: Range<u32>, sign: Sign) -> Words {
+        let words: Words =
+            (span.start / 4..span.end.div_ceil(4)).map(|dword| self.arguments.loaded[&dword]).collect();
+        match span.end - span.start {
+            bytes @ ..4 => smallvec![self.extract_field(words[0], span.start % 4 * 8, bytes * 8, sign)],
+            _ => words,
+        }
+    }
+
+    pub(super) fn special(&mut self, special: Special) -> Words {
+        if let Some(hidden) = hidden(special) {
+            self.interface.hidden.push(hidden);
+            return self.read_loaded(self.hidden_span(hidden), Sign::Unsigned);
+        }
+        match special {
+            Special::ThreadId(axis) => smallvec![self.interface.thread_id[axis as usize]],
+            Special::BlockId(axis) => smallvec![self.interface.group_id[axis as usize]],
+            Special::LaneId => {
+                let count =
+                    |this: &mut Self, opcode, below| this.valu32(opcode, &[Word::Const(u32::MAX), below]);
+                let low = count(self, Opcode::VMbcntLoU32B32, Word::Const(0));
+                let lane = count(self, Opcode::VMbcntHiU32B32, low);
+                smallvec![self.int32(IntOp::And, lane, Word::Const(31))]
+            }
+            Special::Aperture(space) => {
+                let base = if space == Space::Shared { Register::SharedBase } else { Register::PrivateBase };
+                self.salu(Opcode::SMovB64, &[&Word::special(base)])[1..].into()
+            }
+            Special::ParamBase => self.interface.arguments.clone(),
+            Special::BlockDim(_) | Special::GridDim(_) | Special::DynamicSharedSize => {
+                unreachable!("hidden arguments are read above")
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Changes of width, and other rearrangements of bits.
+
+use ptx2gcn_isa_amdgpu::Opcode::*;
+use ptx2gcn_midend::ir::{IntOp, Sign, Type, Value};
+use smallvec::smallvec;
+
+use super::Selector;
+use super::operands::any_vector;
+use crate::mir::{Word, Words};
+
+impl Selector<'_> {
+    pub(super) fn extend(&mut self, value: Value, to: Type, sign: Sign) -> Words {
+        let low = match self.source[value].ty {
+            Type::B1 => {
+                let one = Word::Const(if sign == Sign::Signed { u32::MAX } else { 1 });
+                self.select_words(value, &[one], &[Word::Const(0)])[0]
+            }
+            Type::B16 => self.extend_half(self.word(value), sign),
+            _ => self.word(value),
+        };
+        match (to, sign) {
+            (Type::B64, Sign::Unsigned) => smallvec![low, Word::Const(0)],
+            (Type::B64, Sign::Signed) => smallvec![low, self.int32(IntOp::ShrS, low, Word::Const(31))],
+            _ => smallvec![low],
+        }
+    }
+
+    /// Gives a meaning to the high half of a `B16`'s word.
+    pub(super) fn extend_half(&mut self, word: Word, sign: Sign) -> Word {
+        match (word, sign) {
+            (Word::Const(bits), Sign::Unsigned) => Word::Const(bits & 0xffff),
+            (Word::Const(bits), Sign::Signed) => Word::Const(bits as i16 as u32),
+            _ => self.extract_field(word, 0, 16, sign),
+        }
+    }
+
+    /// Extends the 1 to 31 bits at `position`.
+    pub(super) fn extract_field(&mut self, word: Word, position: u32, width: u32, sign: Sign) -> Word {
+        let signed = sign == Sign::Signed;
+        if position + width == 32 {
+            self.int32(if signed { IntOp::ShrS } else { IntOp::ShrU }, word, Word::Const(position))
+        } else if position == 0 && !signed {
+            self.int32(IntOp::And, word, Word::Const((1 << width) - 1))
+        } else if word.is_vector() {
+            self.valu32(
+                if signed { VBfeI32 } else { VBfeU32 },
+                &[word, Word::Const(position), Word::Const(width)],
+            )
+        } else {
+            self.salu32(if signed { SBfeI32 } else { SBfeU32 }, &[word, Word::Const(width << 16 | position)])
+        }
+    }
+
+    pub(super) fn extract(&mut self, value: Value, ty: Type, position: u32) -> Words {
+        let mut words: Words = self.words(value)[position as usize / 32..][..self.dwords(ty)].into();
+        words[0] = self.int32(IntOp::ShrU, words[0], Word::Const(position % 32));
+        words
+    }
+
+    pub(super) fn concat(&mut self, pieces: &[Value]) -> Words {
+        let words: Words = pieces.iter().flat_map(|&piece| self.words(piece)).collect();
+        match (self.source[pieces[0]].ty, any_vector(&words)) {
+            (Type::B16, true) => {
+                smallvec![self.valu32(VPermB32, &[words[1], words[0], Word::Const(0x0504_0100)])]
+            }
+            (Type::B16, false) => smallvec![self.salu32(SPackLlB32B16, &words)],
+            _ => words,
+        }
+    }
+
+    pub(super) fn funnel_shift(&mut self, low: Word, high: Word, amount: Word) -> Word {
+        match amount {
+            Word::Const(amount) if !any_vector(&[low, high]) => {
+                self.salu(SLshrB64, &[&[low, high], &[Word::Const(amount % 32)]])[0]
+            }
+            _ => self.valu32(VAlignbitB32, &[high, low, amount]),
+        }
+    }
+}

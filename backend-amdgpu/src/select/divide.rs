@@ -1,0 +1,145 @@
+//! Correctly rounded division and square root, refined from the hardware's approximations.
+//!
+//! The residuals are tiny, so the refinement always runs with subnormals on. A flushing operation
+//! flushes its operands before it and its result after it.
+
+use ptx2gcn_isa_amdgpu::Modifiers;
+use ptx2gcn_isa_amdgpu::Opcode::{self, *};
+use ptx2gcn_midend::ir::{FloatMode, IntOp, Type};
+
+use super::Selector;
+use super::float::environment;
+use crate::mir::{File, Word, Words};
+
+/// For `v_cmp_class`: the values that are their own square roots, -0, +0 and infinity.
+const ZERO_OR_INFINITY: u32 = 1 << 5 | 1 << 6 | 1 << 9;
+
+/// Emits arithmetic on one float type, to nearest and with subnormals.
+struct Exact<'s, 'a> {
+    selector: &'s mut Selector<'a>,
+    ty: Type,
+}
+
+impl Exact<'_, '_> {
+    fn is_double(&self) -> bool {
+        self.ty == Type::B64
+    }
+
+    fn constant(&self, value: f32) -> Words {
+        if self.is_double() {
+            Word::constant(f64::from(value).to_bits(), 2)
+        } else {
+            Word::constant(value.to_bits().into(), 1)
+        }
+    }
+
+    fn emit(&mut self, opcodes: [Opcode; 2], sources: &[&[Word]], neg: u8, flush: bool) -> Words {
+        let (opcode, mode) = (
+            opcodes[usize::from(self.is_double())],
+            environment(self.ty, FloatMode { flush, ..FloatMode::IEEE }),
+        );
+        self.selector.valu_with(opcode, sources, Modifiers { neg, ..Modifiers::default() }, mode)
+    }
+
+    fn op(&mut self, opcodes: [Opcode; 2], sources: &[&[Word]]) -> Words {
+        self.emit(opcodes, sources, 0, false)
+    }
+
+    fn mul(&mut self, a: &[Word], b: &[Word]) -> Words {
+        self.op([VMulF32, VMulF64], &[a, b])
+    }
+
+    /// `c + a * b`
+    fn fma(&mut self, a: &[Word], b: &[Word], c: &[Word]) -> Words {
+        self.op([VFmaF32, VFmaF64], &[a, b, c])
+    }
+
+    /// `c - a * b`
+    fn residual(&mut self, a: &[Word], b: &[Word], c: &[Word]) -> Words {
+        self.emit([VFmaF32, VFmaF64], &[a, b, c], 1, false)
+    }
+
+    fn flushed(&mut self, value: Words, flush: bool) -> Words {
+        if flush { self.emit([VMulF32, VMulF64], &[&self.constant(1.0), &value], 0, true) } else { value }
+    }
+
+    fn select(&mut self, mask: &[Word], a: &[Word], b: &[Word]) -> Words {
+        a.iter().zip(b).map(|(&a, &b)| self.selector.valu(VCndmaskB32, &[&[b], &[a], mask])[0]).collect()
+    }
+
+    /// Multiplies by `2^exponent` in the lanes of the mask.
+    fn scale(&mut self, value: &[Word], mask: &[Word], exponent: i32) -> Words {
+        let exponent = self.select(mask, &[Word::Const(exponent as u32)], &[Word::Const(0)]);
+        self.op([VLdexpF32, VLdexpF64], &[value, &exponent])
+    }
+
+    /// The hardware's root is within 1 ulp, so the answer is it or a neighbour.
+    fn single_root(&mut self, x: &[Word]) -> Words {
+        let (estimate, zero) = (self.op([VSqrtF32; 2], &[x]), self.constant(0.0));
+        let mut root = estimate.clone();
+        for (step, is_better) in [(-1, VCmpLeF32), (1, VCmpGtF32)] {
+            let neighbour = [self.selector.int32(IntOp::Add, estimate[0], Word::Const(step as u32))];
+            let residual = self.residual(&neighbour, &estimate, x);
+            let mask = self.op([is_better; 2], &[&residual, &zero]);
+            root = self.select(&mask, &neighbour, &root);
+        }
+        root
+    }
+
+    /// One step of Goldschmidt's iteration on the root and half its reciprocal, then two of Newton's.
+    fn double_root(&mut self, x: &[Word]) -> Words {
+        let (estimate, half) = (self.op([VRsqF64; 2], &[x]), self.constant(0.5));
+        let (root, inverse) = (self.mul(x, &estimate), self.mul(&estimate, &half));
+        let error = self.residual(&inverse, &root, &half);
+        let (mut root, inverse) = (self.fma(&root, &error, &root), self.fma(&inverse, &error, &inverse));
+        for _ in 0..2 {
+            let residual = self.residual(&root, &root, x);
+            root = self.fma(&residual, &inverse, &root);
+        }
+        root
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn divide(&mut self, ty: Type, flush: bool, dividend: Words, divisor: Words) -> Words {
+        let mut exact = Exact { selector: self, ty };
+        // `v_div_scale` must see the very same register twice.
+        let [dividend, divisor] = [dividend, divisor].map(|operand| {
+            let operand = exact.flushed(operand, flush);
+            exact.selector.in_file(File::Vector, &operand)
+        });
+        let (width, one) = (divisor.len(), exact.constant(1.0));
+        let [below, above] = [&divisor, &dividend]
+            .map(|scaled| exact.op([VDivScaleF32, VDivScaleF64], &[scaled, &divisor, &dividend]));
+        let (below, (above, rescale)) = (&below[..width], above.split_at(width));
+
+        let mut inverse = exact.op([VRcpF32, VRcpF64], &[below]);
+        for _ in 0..width {
+            let error = exact.residual(below, &inverse, &one);
+            inverse = exact.fma(&error, &inverse, &inverse);
+        }
+        let mut quotient = exact.mul(above, &inverse);
+        let mut residual = exact.residual(below, &quotient, above);
+        if !exact.is_double() {
+            quotient = exact.fma(&residual, &inverse, &quotient);
+            residual = exact.residual(below, &quotient, above);
+        }
+        let quotient = exact.op([VDivFmasF32, VDivFmasF64], &[&residual, &inverse, &quotient, rescale]);
+        let quotient = exact.op([VDivFixupF32, VDivFixupF64], &[&quotient, &divisor, &dividend]);
+        exact.flushed(quotient, flush)
+    }
+
+    pub(super) fn square_root(&mut self, ty: Type, flush: bool, x: Words) -> Words {
+        let mut exact = Exact { selector: self, ty };
+        let x = exact.flushed(x, flush);
+        // Below 2^-96 or 2^-767 a residual could underflow, so such operands are scaled up first.
+        let (least, exponent) =
+            if exact.is_double() { ((1023 - 767) << 52, 256) } else { ((127 - 96) << 23, 32) };
+        let is_tiny = exact.op([VCmpLtF32, VCmpLtF64], &[&x, &Word::constant(least, x.len())]);
+        let x = exact.scale(&x, &is_tiny, exponent);
+        let root = if exact.is_double() { exact.double_root(&x) } else { exact.single_root(&x) };
+        let root = exact.scale(&root, &is_tiny, -exponent / 2);
+        let is_own_root = exact.op([VCmpClassF32, VCmpClassF64], &[&x, &[Word::Const(ZERO_OR_INFINITY)]]);
+        exact.select(&is_own_root, &x, &root)
+    }
+}

@@ -1,0 +1,193 @@
+//! Float arithmetic, comparisons and conversions.
+
+use ptx2gcn_isa_amdgpu::Modifiers;
+use ptx2gcn_isa_amdgpu::Opcode::{self, *};
+use ptx2gcn_midend::ir::{FloatCond, FloatMode, FloatOp, IntOp, Op, Rounding, Sign, Type, Value};
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::operands::slices;
+use super::predicate::by_width;
+use crate::Error;
+use crate::mir::{Mode, Word, Words};
+
+/// The opcodes for 16, 32 and 64 bits, in the order of [`FloatCond`].
+const COMPARISONS: [[Opcode; 3]; 16] = [
+    [VCmpFF16, VCmpFF32, VCmpFF64],
+    [VCmpLtF16, VCmpLtF32, VCmpLtF64],
+    [VCmpEqF16, VCmpEqF32, VCmpEqF64],
+    [VCmpLeF16, VCmpLeF32, VCmpLeF64],
+    [VCmpGtF16, VCmpGtF32, VCmpGtF64],
+    [VCmpLgF16, VCmpLgF32, VCmpLgF64],
+    [VCmpGeF16, VCmpGeF32, VCmpGeF64],
+    [VCmpOF16, VCmpOF32, VCmpOF64],
+    [VCmpUF16, VCmpUF32, VCmpUF64],
+    [VCmpNgeF16, VCmpNgeF32, VCmpNgeF64],
+    [VCmpNlgF16, VCmpNlgF32, VCmpNlgF64],
+    [VCmpNgtF16, VCmpNgtF32, VCmpNgtF64],
+    [VCmpNleF16, VCmpNleF32, VCmpNleF64],
+    [VCmpNeqF16, VCmpNeqF32, VCmpNeqF64],
+    [VCmpNltF16, VCmpNltF32, VCmpNltF64],
+    [VCmpTruF16, VCmpTruF32, VCmpTruF64],
+];
+
+/// The MODE field for the rounding of one type.
+fn rounding(ty: Type, direction: Rounding) -> Mode {
+    let code = match direction {
+        Rounding::Nearest => 0,
+        Rounding::Up => 1,
+        Rounding::Down => 2,
+        Rounding::Zero => 3,
+    };
+    Mode::field(if ty == Type::B32 { 0 } else { 2 }, code)
+}
+
+/// The MODE field for the subnormals of one type.
+fn subnormals(ty: Type, flush: bool) -> Mode {
+    Mode::field(if ty == Type::B32 { 4 } else { 6 }, if flush { 0 } else { 3 })
+}
+
+/// What an operation that rounds needs of MODE.
+pub(super) fn environment(ty: Type, mode: FloatMode) -> Mode {
+    rounding(ty, mode.rounding).overlay(subnormals(ty, mode.flush))
+}
+
+/// The one instruction for an operation, and what it needs of MODE.
+fn instruction(op: FloatOp, mode: FloatMode, ty: Type) -> Option<(Opcode, Mode)> {
+    let rounds = |opcodes| Some((by_width(opcodes, ty), environment(ty, mode)));
+    let exact = |opcodes| Some((by_width(opcodes, ty), subnormals(ty, mode.flush)));
+    let approximate = |opcode| Some((opcode, Mode::default()));
+    match (op, ty) {
+        (FloatOp::Add, _) => rounds([VAddF16, VAddF32, VAddF64]),
+        (FloatOp::Mul, _) => rounds([VMulF16, VMulF32, VMulF64]),
+        (FloatOp::Fma, _) => rounds([VFmaF16, VFmaF32, VFmaF64]),
+        (FloatOp::Scale, Type::B32 | Type::B64) => rounds([VLdexpF16, VLdexpF32, VLdexpF64]),
+        (FloatOp::Min, _) => exact([VMinF16, VMinF32, VMinF64]),
+        (FloatOp::Max, _) => exact([VMaxF16, VMaxF32, VMaxF64]),
+        (FloatOp::Round, _) => exact(match mode.rounding {
+            Rounding::Nearest => [VRndneF16, VRndneF32, VRndneF64],
+            Rounding::Up => [VCeilF16, VCeilF32, VCeilF64],
+            Rounding::Down => [VFloorF16, VFloorF32, VFloorF64],
+            Rounding::Zero => [VTruncF16, VTruncF32, VTruncF64],
+        }),
+        (FloatOp::RcpApprox, Type::B64) => Some((VRcpF64, subnormals(ty, false))),
+        (FloatOp::RsqrtApprox, Type::B64) => Some((VRsqF64, subnormals(ty, false))),
+        (FloatOp::RcpApprox, Type::B32) => approximate(VRcpF32),
+        (FloatOp::RsqrtApprox, Type::B32) => approximate(VRsqF32),
+        (FloatOp::SqrtApprox, Type::B32) => approximate(VSqrtF32),
+        (FloatOp::Exp2Approx, Type::B32) => approximate(VExpF32),
+        (FloatOp::Log2Approx, Type::B32) => approximate(VLogF32),
+        (FloatOp::SinApprox, Type::B32) => approximate(VSinF32),
+        (FloatOp::CosApprox, Type::B32) => approximate(VCosF32),
+        _ => None,
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn float(
+        &mut self,
+        op: FloatOp,
+        mode: FloatMode,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Words, Error> {
+        Ok(match op {
+            FloatOp::Neg | FloatOp::Abs => {
+                let (mut words, top) = (self.words(args[0]), self.dwords(ty) - 1);
+                let sign = (ty.sign_bit() >> (32 * top)) as u32;
+                let (op, mask) = if op == FloatOp::Neg { (IntOp::Xor, sign) } else { (IntOp::And, sign - 1) };
+                words[top] = self.int32(op, words[top], Word::Const(mask));
+                words
+            }
+            FloatOp::Saturate => {
+                // Adding zero turns -0 into +0 before the clamp sees it.
+                let (sources, mods) = self.float_sources(args, 1);
+                let (zero, mode) =
+                    (Word::constant(0, self.dwords(ty)), FloatMode { rounding: Rounding::Nearest, ..mode });
+                let add = by_width([VAddF16, VAddF32, VAddF64], ty);
+                self.valu_with(
+                    add,
+                    &[&sources[0], &zero],
+                    Modifiers { clamp: true, ..mods },
+                    environment(ty, mode),
+                )
+            }
+            FloatOp::Div => self.divide(ty, mode.flush, self.words(args[0]), self.words(args[1])),
+            FloatOp::Sqrt => self.square_root(ty, mode.flush, self.words(args[0])),
+            _ => {
+                let (mut opcode, needs) =
+                    instruction(op, mode, ty).ok_or_else(|| self.unexpanded(Op::Float(op, mode)))?;
+                let (sources, mut mods) =
+                    self.float_sources(args, if op == FloatOp::Scale { 1 } else { args.len() });
+                // A subtraction has a short form, where a negated operand has not.
+                (opcode, mods.neg) = match (opcode, mods.neg) {
+                    (VAddF32, 0b10) => (VSubF32, 0),
+                    (VAddF32, 0b01) => (VSubrevF32, 0),
+                    unchanged => unchanged,
+                };
+                self.valu_with(opcode, &slices(&sources), mods, needs)
+            }
+        })
+    }
+
+    /// The operands, with the negations and magnitudes of the first `floats` turned into modifiers.
+    fn float_sources(&self, args: &[Value], floats: usize) -> (SmallVec<[Words; 3]>, Modifiers) {
+        let mut mods = Modifiers::default();
+        let peel = |(index, &(mut value)): (usize, &Value)| {
+            for (wanted, bits) in [(FloatOp::Neg, &mut mods.neg), (FloatOp::Abs, &mut mods.abs)] {
+                if let Some(inst) = self.definition(value).filter(|_| index < floats)
+                    && matches!(inst.op, Op::Float(op, _) if op == wanted)
+                    && Word::constant_bits(&self.words(inst.args[0])).is_none()
+                {
+                    *bits |= 1 << index;
+                    value = inst.args[0];
+                }
+            }
+            self.words(value)
+        };
+        (args.iter().enumerate().map(peel).collect(), mods)
+    }
+
+    pub(super) fn float_compare(&mut self, cond: FloatCond, mode: FloatMode, args: &[Value]) -> Words {
+        let (ty, (sources, mods)) = (self.source[args[0]].ty, self.float_sources(args, 2));
+        self.valu_with(
+            by_width(COMPARISONS[cond as usize], ty),
+            &slices(&sources),
+            mods,
+            subnormals(ty, mode.flush),
+        )
+    }
+
+    pub(super) fn convert(&mut self, op: Op, to: Type, value: Value) -> Result<Words, Error> {
+        use Type::{B16, B32, B64};
+        let keep = subnormals(B64, false);
+        // The manuals do not say which type's field a conversion obeys, so both are set.
+        let narrow =
+            |mode: FloatMode| environment(B32, mode).overlay(rounding(B64, mode.rounding)).overlay(keep);
+        let (opcode, needs) = match (op, self.source[value].ty, to) {
+            (Op::FloatConvert(_), B16, B32) => (VCvtF32F16, keep),
+            (Op::FloatConvert(mode), B32, B64) => (VCvtF64F32, keep.overlay(subnormals(B32, mode.flush))),
+            // To nearest, a subnormal gives zero whether or not it is flushed first.
+            (Op::FloatConvert(mode), B32, B16) if mode.rounding == Rounding::Nearest => {
+                (VCvtF16F32, rounding(B32, mode.rounding).overlay(environment(B16, FloatMode::IEEE)))
+            }
+            (Op::FloatConvert(mode), B32, B16) => (VCvtF16F32, narrow(mode)),
+            (Op::FloatConvert(mode), B64, B32) => (VCvtF32F64, narrow(mode)),
+            (Op::IntToFloat(Sign::Signed, Rounding::Nearest), B32, B32) => {
+                (VCvtF32I32, rounding(B32, Rounding::Nearest))
+            }
+            (Op::IntToFloat(Sign::Unsigned, Rounding::Nearest), B32, B32) => {
+                (VCvtF32U32, rounding(B32, Rounding::Nearest))
+            }
+            (Op::IntToFloat(Sign::Signed, _), B32, B64) => (VCvtF64I32, Mode::default()),
+            (Op::IntToFloat(Sign::Unsigned, _), B32, B64) => (VCvtF64U32, Mode::default()),
+            (Op::FloatToInt(Sign::Signed), B32, B32) => (VCvtI32F32, Mode::default()),
+            (Op::FloatToInt(Sign::Unsigned), B32, B32) => (VCvtU32F32, Mode::default()),
+            (Op::FloatToInt(Sign::Signed), B64, B32) => (VCvtI32F64, Mode::default()),
+            (Op::FloatToInt(Sign::Unsigned), B64, B32) => (VCvtU32F64, Mode::default()),
+            _ => return Err(self.unexpanded(op)),
+        };
+        let (sources, mods) = self.float_sources(&[value], usize::from(!matches!(op, Op::IntToFloat(..))));
+        Ok(self.valu_with(opcode, &slices(&sources), mods, needs))
+    }
+}

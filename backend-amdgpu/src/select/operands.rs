@@ -1,0 +1,227 @@
+//! Emits ALU instructions with legal operands, moving words between the files where it must.
+
+use ptx2gcn_isa_amdgpu::{Class, Flag, Format, Modifiers, Opcode, OperandInfo, is_inline_constant};
+use ptx2gcn_midend::analysis::Loop;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Selector;
+use crate::mir::{Block, File, Inst, Mode, Reg, Var, Word, Words};
+
+/// How many instructions a copy is reused for. Further on, a new one is cheaper than its register.
+const COPY_LIFETIME: usize = 96;
+/// How many copies one loop may keep in registers throughout.
+const HOISTED_PER_LOOP: usize = 12;
+
+/// The copies of words in the other file, and of constants, that can be used again.
+#[derive(Default)]
+pub(super) struct Copies {
+    /// Those of the current block, with their positions in it.
+    local: FxHashMap<(Words, File), (Words, usize)>,
+    /// The loops around the current block, outermost first.
+    loops: Vec<LoopCopies>,
+}
+
+struct LoopCopies {
+    id: Loop,
+    preheader: Block,
+    /// Variables from this one up are not defined before the loop.
+    first_var: Var,
+    hoisted: Vec<((Words, File), Words)>,
+}
+
+pub(super) fn any_vector(words: &[Word]) -> bool {
+    words.iter().any(|word| word.is_vector())
+}
+
+fn all_in(words: &[Word], file: File) -> bool {
+    words.iter().all(|word| word.file() == Some(file))
+}
+
+fn is_inline(words: &[Word], operand: &OperandInfo) -> bool {
+    Word::constant_bits(words).is_some_and(|bits| is_inline_constant(bits, operand.ty))
+}
+
+impl Selector<'_> {
+    pub(super) fn start_block_copies(&mut self) {
+        let (block, loops) = (self.block, &self.uniformity.loops);
+        self.copies.local.clear();
+        while self.copies.loops.pop_if(|inner| !loops.contains(inner.id, block)).is_some() {}
+        if let Some(id) = loops.headed_by(block) {
+            let (preheader, first_var) =
+                (self.uniformity.cfg.predecessors(block)[0], self.function.vars.watermark());
+            self.copies.loops.push(LoopCopies { id, preheader, first_var, hoisted: Vec::new() });
+        }
+    }
+
+    /// The same value in registers of one file. Only a uniform value can become scalar.
+    pub(super) fn in_file(&mut self, file: File, words: &[Word]) -> Words {
+        // Words that join others in a tuple are not shared, or they would be moved from tuple to tuple.
+        if words.iter().any(|word| word.file() == Some(file)) || words.is_empty() {
+            return self.fresh_copy(file, words);
+        }
+        let key = (Words::from_slice(words), file);
+        let position = self.function.blocks[self.block].insts.len();
+        match self.copies.local.get(&key) {
+            Some((copy, made_at)) if position - made_at < COPY_LIFETIME => copy.clone(),
+            _ => self.hoisted_copy(&key).unwrap_or_else(|| {
+                let copy = self.fresh_copy(file, words);
+                self.copies.local.insert(key, (copy.clone(), position));
+                copy
+            }),
+        }
+    }
+
+    /// A copy in the preheader of the innermost loop, if the words are there already.
+    fn hoisted_copy(&mut self, key: &(Words, File)) -> Option<Words> {
+        let inner = self.copies.loops.last()?;
+        if let Some((_, copy)) = inner.hoisted.iter().find(|(other, _)| other == key) {
+            return Some(copy.clone());
+        }
+        // Parameters are all declared first, so their numbers say nothing of where they are defined.
+        let is_invariant = |var: Var| var < inner.first_var && !self.param_vars.contains(&var);
+        let invariant =
+            !any_vector(&key.0) && key.0.iter().all(|word| word.as_var().is_none_or(is_invariant));
+        if !invariant || inner.hoisted.len() == HOISTED_PER_LOOP {
+            return None;
+        }
+        let copy = self.within(inner.preheader, |this| this.fresh_copy(key.1, &key.0));
+        self.copies.loops.last_mut()?.hoisted.push((key.clone(), copy.clone()));
+        Some(copy)
+    }
+
+    /// The same value with each word that is not in `file` copied there.
+    pub(super) fn fresh_copy(&mut self, file: File, words: &[Word]) -> Words {
+        if file == File::Scalar && words.len() == 2 && is_inline(words, &Opcode::SMovB64.info().sources()[0])
+        {
+            return self.salu(Opcode::SMovB64, &[words]);
+        }
+        let copy = |&word: &Word| match (word.file(), file) {
+            (Some(from), _) if from == file => word,
+            (Some(_), File::Scalar) => self.valu32(Opcode::VReadfirstlaneB32, &[word]),
+            _ => {
+                let copy = self.function.vars.fresh(file);
+                self.emit(Inst::mov(&[copy], &[word]));
+                copy
+            }
+        };
+        words.iter().map(copy).collect()
+    }
+
+    /// The same uniform value without vector words.
+    pub(super) fn scalar_words(&mut self, words: &[Word]) -> Words {
+        words
+            .iter()
+            .map(|&word| if word.is_vector() { self.in_file(File::Scalar, &[word])[0] } else { word })
+            .collect()
+    }
+
+    /// Emits a scalar instruction on uniform sources, and gives its result. It leaves SCC alone until then.
+    pub(super) fn salu(&mut self, opcode: Opcode, sources: &[&[Word]]) -> Words {
+        let mut literal = None;
+        let mut legal: SmallVec<[Words; 2]> = SmallVec::new();
+        for (&words, operand) in sources.iter().zip(opcode.info().sources()) {
+            let as_is = is_inline(words, operand)
+                || matches!(*words, [Word::Const(bits)] if *literal.get_or_insert(bits) == bits);
+            legal.push(if as_is { words.into() } else { self.in_file(File::Scalar, words) });
+        }
+        self.emit_with_results(opcode, &legal, Modifiers::default(), Mode::default())
+    }
+
+    pub(super) fn salu32(&mut self, opcode: Opcode, sources: &[Word]) -> Word {
+        let sources: SmallVec<[_; 2]> = sources.iter().map(std::slice::from_ref).collect();
+        self.salu(opcode, &sources)[0]
+    }
+
+    /// Emits a vector instruction, and gives the words of all its results.
+    pub(super) fn valu(&mut self, opcode: Opcode, sources: &[&[Word]]) -> Words {
+        self.valu_with(opcode, sources, Modifiers::default(), Mode::default())
+    }
+
+    pub(super) fn valu32(&mut self, opcode: Opcode, sources: &[Word]) -> Word {
+        let sources: SmallVec<[_; 3]> = sources.iter().map(std::slice::from_ref).collect();
+        self.valu(opcode, &sources)[0]
+    }
+
+    /// A source past the signature is the mask that the instruction reads from VCC.
+    pub(super) fn valu_with(
+        &mut self,
+        mut opcode: Opcode,
+        sources: &[&[Word]],
+        mods: Modifiers,
+        mode: Mode,
+    ) -> Words {
+        let mut sources: SmallVec<[Words; 4]> = sources.iter().map(|&words| words.into()).collect();
+        // The short form takes a literal, but only first, and masks only in VCC, which is not promised.
+        let has_mask = opcode.info().operands.iter().any(|operand| operand.class == Class::Mask);
+        let can_be_short = matches!(opcode.info().format, Format::Vop1 | Format::Vop2)
+            && !has_mask
+            && mods == Modifiers::default();
+        if let (true, [_, second], Some(swapped)) = (can_be_short, &sources[..], opcode.swapped())
+            && Word::constant_bits(second).is_some()
+        {
+            opcode = swapped;
+            sources.swap(0, 1);
+        }
+
+        let info = opcode.info();
+        let mut bus_left = self.target.constant_bus_limit - u32::from(info.has(Flag::ReadsVcc));
+        let mut on_bus: SmallVec<[Words; 2]> = SmallVec::new();
+        // Backwards, because a mask is last and can only be scalar.
+        for (index, operand) in info.sources().iter().enumerate().rev() {
+            let words = sources[index].clone();
+            let is_literal = matches!(words[..], [Word::Const(_)]) && can_be_short && index == 0;
+            if operand.class != Class::Mask && is_inline(&words, operand) {
+                continue;
+            } else if is_literal && sources[1..].iter().all(|other| all_in(other, File::Vector)) {
+                break;
+            }
+            let shared = on_bus.contains(&words);
+            let file =
+                if !any_vector(&words) && (shared || bus_left > 0) { File::Scalar } else { File::Vector };
+            sources[index] = self.in_file(file, &words);
+            if file == File::Scalar && !shared {
+                bus_left -= 1;
+                on_bus.push(words);
+            }
+        }
+        if let Some(mask) = sources.get_mut(info.sources().len()) {
+            mask.iter_mut().enumerate().for_each(|(half, word)| *word = word.placed(Reg::VCC.plus(half)));
+        }
+        self.emit_with_results(opcode, &sources, mods, mode)
+    }
+
+    /// Whether three words can be the sources of one long instruction as they are.
+    pub(super) fn fit_one_instruction(&self, words: [Word; 3]) -> bool {
+        let operand = &Opcode::VAdd3U32.info().sources()[0];
+        let on_bus = words.iter().filter(|&&word| !word.is_vector() && !is_inline(&[word], operand));
+        on_bus.clone().count() as u32 <= self.target.constant_bus_limit
+            && on_bus.clone().all(|word| word.as_const().is_none())
+    }
+
+    /// Emits an instruction whose sources are legal, with fresh results, and gives their words.
+    pub(super) fn emit_with_results(
+        &mut self,
+        opcode: Opcode,
+        sources: &[Words],
+        mods: Modifiers,
+        mode: Mode,
+    ) -> Words {
+        let fresh = |operand: &OperandInfo| match operand.class {
+            Class::Mask => self.fresh(File::Scalar, self.target.lane_mask_dwords() as usize),
+            Class::Returned if !mods.glc => Words::new(),
+            Class::Sgpr => self.fresh(File::Scalar, operand.ty.dwords().into()),
+            _ => self.fresh(File::Vector, operand.ty.dwords().into()),
+        };
+        let results: SmallVec<[Words; 2]> = opcode.info().results().iter().map(fresh).collect();
+        let mut inst = Inst::hw(opcode, &slices(&results), &slices(sources));
+        (inst.mods, inst.mode) = (mods, mode);
+        let words = inst.defs().into();
+        self.emit(inst);
+        words
+    }
+}
+
+pub(super) fn slices(operands: &[Words]) -> SmallVec<[&[Word]; 4]> {
+    operands.iter().map(Words::as_slice).collect()
+}
