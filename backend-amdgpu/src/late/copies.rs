@@ -33,7 +33,7 @@ fn sequence(mut moves: Vec<(Reg, Reg)>, spare: Reg, out: &mut Vec<Inst>) {
         let is_unread = |reg| moves.iter().all(|&(_, from)| from != reg);
         if let Some(index) = moves.iter().position(|&(to, _)| is_unread(to)) {
             let (to, from) = moves[index];
-            let is_even_scalar = |reg: Reg| reg.file() == File::Scalar && reg.index() % 2 == 0;
+            let is_even_scalar = |reg: Reg| reg.file() == File::Scalar && reg.index().is_multiple_of(2);
             let pairs = is_even_scalar(to)
                 && is_even_scalar(from)
                 && moves.get(index + 1) == Some(&(to.plus(1), from.plus(1)))

@@ -214,7 +214,7 @@ impl Allocator<'_> {
     fn place_source(&mut self, vars: &[Var], required: Option<Reg>) -> Option<usize> {
         let start = required.map_or(self.home[vars[0]].into(), Reg::index);
         let holds = |this: &Self, reg: usize, var| this.holder.get(reg) == Some(&Some(var));
-        if start % self.budget.alignment(vars.len()) == 0
+        if start.is_multiple_of(self.budget.alignment(vars.len()))
             && (start..).zip(vars).all(|(reg, &var)| holds(self, reg, var))
         {
             return Some(start);
