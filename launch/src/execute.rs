@@ -10,7 +10,7 @@ pub trait Device {
     /// The size in bytes of each of the kernel's parameters.
     fn parameter_sizes(&self) -> Vec<usize>;
     /// Makes a 256-aligned buffer that holds `contents`, and returns its address.
-    fn allocate(&mut self, name: &str, contents: &[u8]) -> Result<u64, Self::Error>;
+    fn allocate(&mut self, contents: &[u8]) -> Result<u64, Self::Error>;
     /// The address and size of a module variable.
     fn variable(&self, name: &str) -> Option<(u64, usize)>;
     /// Copies from the host.
@@ -72,9 +72,9 @@ impl Launch {
             return Err(ExecuteError::ArgumentCount { given: self.args.len(), wanted: sizes.len() });
         }
         let mut regions = Vec::new();
-        for (name, buffer) in &self.buffers {
+        for buffer in self.buffers.values() {
             let contents = buffer.data.as_ref().map_or(&[][..], |data| &data.bytes);
-            regions.push((device.allocate(name, contents).map_err(ExecuteError::Device)?, contents.len()));
+            regions.push((device.allocate(contents).map_err(ExecuteError::Device)?, contents.len()));
         }
         for (name, global) in &self.globals {
             regions.push(prepare_variable(device, name, global)?);

@@ -98,7 +98,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
     /// Stop a kernel that has executed this many instructions
-    #[arg(long, value_name = "N", default_value_t = 1_000_000_000)]
+    #[arg(long, value_name = "N", default_value_t = 200_000_000)]
     pub max_instructions: u64,
 }
 

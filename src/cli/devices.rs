@@ -3,6 +3,7 @@
 use ptx2gcn_launch::{Device, Geometry};
 use ptx2gcn_midend::interp::{self, Interpreter};
 use ptx2gcn_midend::ir::{Function, FunctionId, KernelParam, Module};
+use ptx2gcn_simulator as simulator;
 
 pub struct Interpreted<'a> {
     interpreter: Interpreter<'a>,
@@ -27,7 +28,7 @@ impl Device for Interpreted<'_> {
         self.parameters().iter().map(|parameter| parameter.extent.size as usize).collect()
     }
 
-    fn allocate(&mut self, _name: &str, contents: &[u8]) -> Result<u64, Self::Error> {
+    fn allocate(&mut self, contents: &[u8]) -> Result<u64, Self::Error> {
         Ok(self.interpreter.allocate(contents.to_vec()))
     }
 
@@ -59,5 +60,52 @@ impl Device for Interpreted<'_> {
             instruction_limit: self.instruction_limit,
         };
         self.interpreter.launch(&launch).map(drop)
+    }
+}
+
+pub struct Simulated<'a> {
+    pub device: simulator::Device,
+    pub module: &'a simulator::Module,
+    pub kernel: &'a simulator::Kernel,
+    pub instruction_limit: u64,
+    /// Those of the last launch.
+    pub statistics: Option<simulator::Statistics>,
+}
+
+impl Device for Simulated<'_> {
+    type Error = simulator::Error;
+
+    fn parameter_sizes(&self) -> Vec<usize> {
+        self.kernel.parameters().map(|parameter| parameter.size as usize).collect()
+    }
+
+    fn allocate(&mut self, contents: &[u8]) -> Result<u64, Self::Error> {
+        let address = self.device.allocate(contents.len() as u64)?;
+        self.device.write(address, contents).map(|()| address)
+    }
+
+    fn variable(&self, name: &str) -> Option<(u64, usize)> {
+        self.module.variable(name).ok().map(|variable| (variable.address, variable.size as usize))
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Self::Error> {
+        self.device.write(address, bytes)
+    }
+
+    fn read(&self, address: u64, size: usize) -> Result<Vec<u8>, Self::Error> {
+        self.device.read(address, size).map(<[u8]>::to_vec)
+    }
+
+    fn launch(&mut self, geometry: Geometry, arguments: &[Vec<u8>]) -> Result<(), Self::Error> {
+        let launch = simulator::Launch {
+            grid: geometry.grid,
+            block: geometry.block,
+            dynamic_lds: geometry.dynamic_shared,
+            arguments: arguments.to_vec(),
+            instruction_limit: self.instruction_limit,
+            ..simulator::Launch::default()
+        };
+        self.statistics = Some(self.device.launch(self.kernel, &launch)?);
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use ptx2gcn_midend::ir::{Module, Named};
+use ptx2gcn_simulator::Statistics;
 
 use crate::driver::{Trace, kernels};
 use crate::{Kernel, Target};
@@ -69,4 +70,13 @@ pub fn timings(trace: &Trace) -> impl Display {
         }
         write!(f, "{:10} PTX instructions", trace.ptx_instructions)
     })
+}
+
+/// `--stats`
+pub fn statistics(statistics: &Statistics) -> String {
+    let Statistics { instructions, cycles, vgprs, sgprs, lds, scratch, waves_per_simd, .. } = statistics;
+    format!(
+        "{{\"instructions\": {instructions}, \"cycles\": {cycles}, \"vgprs\": {vgprs}, \"sgprs\": {sgprs}, \
+         \"lds\": {lds}, \"scratch\": {scratch}, \"waves_per_simd\": {waves_per_simd}}}\n"
+    )
 }

@@ -3,16 +3,21 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use ptx2gcn_frontend_ptx::Span;
+use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
 use ptx2gcn_midend::interp;
 use ptx2gcn_midend::pipeline::Watch;
+use ptx2gcn_simulator::{self as simulator, FaultKind};
 
 use super::arguments::{Engine, Run};
-use super::devices::Interpreted;
-use super::{Usage, files, inspect, read_module, tell};
+use super::devices::{Interpreted, Simulated};
+use super::{Usage, files, inspect, read_module, report};
+use crate::Target;
 use crate::driver::{Session, kernels};
+
+const LIMIT_ADVICE: &str = "\n  --max-instructions raises the limit";
 
 pub fn run(arguments: &Run) -> Result<()> {
     if arguments.on == Engine::Ir && (arguments.code_object.is_some() || arguments.stats.is_some()) {
@@ -49,9 +54,39 @@ fn protect_inputs(arguments: &Run, launch: &Launch) -> Result<()> {
     saved.chain(arguments.stats.clone()).try_for_each(|output| files::protect_inputs(&output, &inputs))
 }
 
-fn simulate<'a>(_arguments: &Run, _launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
-    tell("");
-    bail!("this build has no simulator")
+/// The code object to simulate, and the GPU that it is for.
+fn code_object(arguments: &Run, launch: &Launch) -> Result<(Vec<u8>, Target)> {
+    let Some(path) = &arguments.code_object else {
+        let options = arguments.codegen.options(&launch.ptx, true)?;
+        let source = files::read(&launch.ptx)?;
+        let mut session = Session::new(&source, &options, Watch::default());
+        let module = read_module(&mut session, &launch.ptx)?;
+        return Ok((session.compile(&module)?.code_object, options.target));
+    };
+    let file = files::read(path)?;
+    let own = CodeObject::parse(&file).with_context(|| path.display().to_string())?.target;
+    Ok((file, arguments.codegen.mcpu.unwrap_or(Target(own))))
+}
+
+fn simulate<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
+    let (file, target) = code_object(arguments, launch)?;
+    let mut device = simulator::Device::new(target.0);
+    let module = &device.load(&file)?;
+    let kernel = module.kernel(&launch.kernel).ok().with_context(|| no_kernel(launch))?;
+    let instruction_limit = arguments.max_instructions;
+    let mut simulated = Simulated { device, module, kernel, instruction_limit, statistics: None };
+    let outcomes = launch.execute(&mut simulated).map_err(|error| match error {
+        ExecuteError::Device(simulator::Error::Fault(fault))
+            if matches!(fault.kind, FaultKind::InstructionLimit(_)) =>
+        {
+            anyhow!("{fault}{LIMIT_ADVICE}")
+        }
+        error => error.into(),
+    })?;
+    if let (Some(path), Some(statistics)) = (&arguments.stats, &simulated.statistics) {
+        files::write(path, report::statistics(statistics).as_bytes())?;
+    }
+    Ok(outcomes)
 }
 
 fn interpret<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
@@ -70,11 +105,9 @@ fn interpret<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>
         };
         let (line, column) = Span::word_at(&session.source, location.0).line_and_column(&session.source);
         let advice = if *fault == interp::Fault::InstructionLimit { LIMIT_ADVICE } else { "" };
-        anyhow::anyhow!("{}:{line}:{column}: {error}{advice}", options.source_name)
+        anyhow!("{}:{line}:{column}: {error}{advice}", options.source_name)
     })
 }
-
-const LIMIT_ADVICE: &str = "; --max-instructions raises it";
 
 fn no_kernel(launch: &Launch) -> String {
     format!("the module has no kernel `{}`; `ptx2gcn --list` shows those of a PTX file", launch.kernel)

@@ -89,7 +89,7 @@ impl Device for Module<'_> {
         (0..).map_while(size_of).collect()
     }
 
-    fn allocate(&mut self, _name: &str, contents: &[u8]) -> Result<u64> {
+    fn allocate(&mut self, contents: &[u8]) -> Result<u64> {
         let mut address = 0;
         call!(self.driver, cuMemAlloc_v2(&mut address => *mut u64, contents.len().max(1) => usize))?;
         self.buffers.push(address);
