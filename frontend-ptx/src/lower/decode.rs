@@ -86,14 +86,8 @@ pub(super) fn decode<'a>(
     let (opcode, words) = mnemonic_words(mnemonic);
     let mut inst = Inst { mnemonic, modifiers: Modifiers::NONE, types: [Type::Pred; 3], operands };
     let Some(forms) = tables.forms.get(opcode) else {
-        return Err(
-            match UNSUPPORTED.iter().find(|(_, opcodes)| opcodes.split(' ').any(|known| known == opcode)) {
-                Some((family, _)) => {
-                    inst.error("is not supported").note(format!("{family} are not implemented"))
-                }
-                None => Problem::new(opcode, format!("unknown instruction {}", Quoted(opcode))),
-            },
-        );
+        let unknown = || Problem::new(opcode, format!("unknown instruction {}", Quoted(opcode)));
+        return Err(unsupported(&inst).unwrap_or_else(unknown));
     };
     let mut type_count = 0;
     for word in words {
@@ -111,7 +105,8 @@ pub(super) fn decode<'a>(
             Some(Word::Modifier(_)) => "repeated modifier",
             None => "unknown or unsupported modifier",
         };
-        return Err(Problem::new(word, format!("{fault} {} in `{opcode}`", Quoted(word))));
+        let invalid = || Problem::new(word, format!("{fault} {} in `{opcode}`", Quoted(word)));
+        return Err(unsupported(&inst).unwrap_or_else(invalid));
     }
     let types = &inst.types[..type_count];
     let mut typed = forms.iter().copied().filter(|form| {
@@ -122,6 +117,19 @@ pub(super) fn decode<'a>(
         Some(form) => Ok((form, inst)),
         None => Err(explain(&inst, opcode, types, candidates)),
     }
+}
+
+/// The refusal of an instruction that PTX has and the tables lack.
+#[cold]
+fn unsupported(inst: &Inst) -> Option<Problem> {
+    let (opcode, words) = mnemonic_words(inst.mnemonic);
+    let words: Vec<_> = words.collect();
+    let fits = |entry: &str| {
+        let (name, mut modifier) = mnemonic_words(entry);
+        name == opcode && modifier.all(|word| words.contains(&word))
+    };
+    let (family, _) = UNSUPPORTED.iter().find(|(_, entries)| entries.split(' ').any(fits))?;
+    Some(inst.error("is not supported").note(format!("{family} are not implemented")))
 }
 
 /// Why a form does not take some modifiers.

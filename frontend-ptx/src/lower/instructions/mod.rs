@@ -31,11 +31,16 @@ pub(super) const FAMILIES: &[&[Form]] = &[
     video::FORMS,
 ];
 
-/// The other opcodes of PTX, by family, so that they are refused by name.
+/// The rest of PTX, by family, so that it is refused by name. An entry is an opcode, with a modifier if
+/// the opcode has supported forms too.
 pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
-    ("warp operations", "activemask elect match redux shfl vote"),
+    ("warp operations", "activemask bar.warp elect match redux shfl vote"),
+    ("barriers that reduce or do not wait", "bar.arrive bar.red barrier.arrive barrier.red"),
     ("matrix operations", "ldmatrix mma movmatrix stmatrix tcgen05 wgmma wmma"),
-    ("asynchronous copies and their barriers", "cp mbarrier tensormap"),
+    (
+        "asynchronous copies and their barriers",
+        "cp fence.proxy mbarrier red.async st.async st.bulk tensormap",
+    ),
     ("textures and surfaces", "istypep suld suq sured sust tex tld4 txq"),
     ("clusters and multi-GPU memory", "clusterlaunchcontrol getctarank mapa multimem"),
     ("dynamic stack allocations", "alloca stackrestore stacksave"),

@@ -1,0 +1,33 @@
+//! Errors: one for each fault, several in a run, and how they are shown.
+
+use ptx2gcn_frontend_ptx::{Diagnostic, Span, translate};
+
+use crate::{items_and_body, module, render, rows};
+
+#[test]
+fn each_fault_gets_one_error() {
+    let wrong = rows(include_str!("inputs/rejections.txt")).filter_map(|(case, expected)| {
+        let (items, body) = items_and_body(case);
+        let errors = translate(&module(items, body)).err().unwrap_or_default();
+        let messages: Vec<_> = errors.iter().map(|error| &error.message).collect();
+        (messages != [expected]).then(|| format!("{case} gives {messages:?}\n"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn one_run_reports_independent_faults_in_order() {
+    let items = ".func f() {\n\tmov.b32 nothing, 0;\n}\n.const .f32 scale = 2;";
+    let body = "\tadd.u32 r0, r1, 1\n\tsub.u32 r0, d1, 1;\n\tld.u32 r0, [io;\n\tvote.any.pred p0, p1;";
+    let source = module(items, body);
+    insta::assert_snapshot!(render(&source, &translate(&source).unwrap_err()));
+}
+
+#[test]
+fn later_stages_can_point_at_an_instruction() {
+    let source = module("", "\t@p0 st.global.u32 [io], 1;").replace('\n', "\r\n");
+    let offset = source.find("st.global").unwrap() as u32;
+    let placed = Diagnostic::error(Span::word_at(&source, offset), "this is refused").note("and this is why");
+    insta::assert_snapshot!(render(&source, &[placed, Diagnostic::warning(None, "this has no place")]));
+}
