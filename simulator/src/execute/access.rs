@@ -8,7 +8,7 @@ use super::integer_ops::bit_field;
 use crate::error::{FaultKind, Space, Violation};
 use crate::memory::garbage;
 use crate::program::Step;
-use crate::registers::{PRIVATE_APERTURE, SHARED_APERTURE, index_of, lanes_of};
+use crate::registers::{PRIVATE_APERTURE, SHARED_APERTURE, index_of, set_bits};
 use crate::rules::hazards::check_split_scalar_load;
 use crate::wave::{Scratch, Wave};
 
@@ -147,7 +147,7 @@ impl Access {
             Some(stride) => ([inst.mods.offset as u64 * stride, u64::from(inst.mods.offset1) * stride], 2),
             None => ([inst.mods.offset as u64; 2], 1),
         };
-        for lane in lanes_of(wave.regs.exec()) {
+        for lane in set_bits(wave.regs.exec()) {
             let mut loaded = 0;
             for (part, &offset) in offsets[..count].iter().enumerate() {
                 let operands = [data[part], data[1]].map(|operand| wave.regs.read_lane(operand, lane));

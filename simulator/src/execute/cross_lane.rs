@@ -3,7 +3,7 @@
 use ptx2gcn_isa_amdgpu::{Dpp, DppControl, Inst, Opcode, Type};
 
 use crate::error::FaultKind;
-use crate::registers::{LANES, Registers, index_of, lanes_of};
+use crate::registers::{LANES, Registers, index_of, set_bits};
 
 pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind> {
     let ([result, a, b, ..], exec) = (inst.operands, regs.exec());
@@ -11,11 +11,11 @@ pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind
     match inst.opcode {
         Opcode::VReadlaneB32 => regs.write(result, regs.read_lane(a, chosen_lane()) as u64),
         Opcode::VReadfirstlaneB32 => {
-            regs.write(result, regs.read_lane(a, lanes_of(exec).next().unwrap_or(0)) as u64)
+            regs.write(result, regs.read_lane(a, set_bits(exec).next().unwrap_or(0)) as u64)
         }
         Opcode::VWritelaneB32 => regs.write_lane(result, chosen_lane(), regs.read(a, Type::B32).into()),
         Opcode::VSwapB32 => {
-            for lane in lanes_of(exec) {
+            for lane in set_bits(exec) {
                 let (first, second) = (regs.read_lane(result, lane), regs.read_lane(a, lane));
                 regs.write_lane(result, lane, second);
                 regs.write_lane(a, lane, first);
@@ -23,7 +23,7 @@ pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind
         }
         _ => {
             let moved = through_crossbar(inst, regs)?;
-            lanes_of(exec).for_each(|lane| regs.write_lane(result, lane, moved[lane].into()));
+            set_bits(exec).for_each(|lane| regs.write_lane(result, lane, moved[lane].into()));
         }
     }
     Ok(())
@@ -35,7 +35,7 @@ fn through_crossbar(inst: &Inst, regs: &Registers) -> Result<[u32; LANES], Fault
     let data = &regs.vector[index_of(inst.sources()[inst.sources().len() - 1])];
     let addressed = |lane| (regs.read_lane(inst.operands[1], lane) as usize + offset) / 4 % LANES;
     let mut moved = [0; LANES];
-    for lane in lanes_of(exec) {
+    for lane in set_bits(exec) {
         let (from, to) = match (inst.opcode, offset >> 14) {
             (Opcode::DsPermuteB32, _) => (lane, addressed(lane)),
             (Opcode::DsBpermuteB32, _) => (addressed(lane), lane),
@@ -55,7 +55,7 @@ fn quad_source(lane: usize, selectors: u8) -> usize {
 /// Moves `values` between lanes, and returns the lanes that go on to be written.
 pub(super) fn dpp(dpp: Dpp, values: &mut [u64; LANES], exec: u64) -> u64 {
     let (before, mut written) = (*values, 0);
-    for lane in lanes_of(exec) {
+    for lane in set_bits(exec) {
         let source = dpp_source(dpp.control, lane).filter(|&from| exec >> from & 1 != 0);
         values[lane] = source.map_or(0, |from| before[from]);
         let selected = (dpp.row_mask >> (lane / 16)) & (dpp.bank_mask >> (lane / 4 % 4)) & 1 != 0;

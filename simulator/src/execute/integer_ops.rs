@@ -3,7 +3,7 @@
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
 
 use super::valu::{Alu, Arithmetic};
-use crate::registers::lanes_of;
+use crate::registers::set_bits;
 
 /// `width` bits from `offset` of a `bits`-wide value. A field may reach past the top.
 pub(super) fn bit_field(value: u64, bits: u32, offset: u32, width: u32, signed: bool) -> u64 {
@@ -57,7 +57,7 @@ fn sum_of_differences(a: u32, b: u32, width: u32) -> i64 {
 
 /// Adds the set bits of a half of the lane mask that lie below each lane.
 fn count_below(alu: &mut Alu, half: u32) {
-    for lane in lanes_of(alu.active) {
+    for lane in set_bits(alu.active) {
         let below = (alu.sources[0][lane] << half) & ((1 << lane) - 1);
         alu.result[lane] = alu.sources[1][lane] + u64::from(below.count_ones());
     }

@@ -7,7 +7,7 @@ use super::compare::Comparison;
 use super::integer_ops::bit_field;
 use super::{cross_lane, float_ops, integer_ops};
 use crate::float::Mode;
-use crate::registers::{LANES, Registers, index_of, lanes_of};
+use crate::registers::{LANES, Registers, index_of, set_bits};
 
 type Lanes = [u64; LANES];
 
@@ -100,7 +100,7 @@ impl Alu {
     #[inline]
     pub fn map_with_masks(&mut self, function: impl Fn(u64, u64, u64, bool) -> (u64, bool)) {
         let ([a, b, c], mut mask) = (&self.sources, 0);
-        for lane in lanes_of(self.active) {
+        for lane in set_bits(self.active) {
             let (value, bit) = function(a[lane], b[lane], c[lane], self.mask_in >> lane & 1 != 0);
             self.result[lane] = value;
             mask |= u64::from(bit) << lane;
@@ -197,7 +197,7 @@ impl Alu {
         if !ty.is_float() || (scale == 0 && !clamp) {
             return;
         }
-        for lane in lanes_of(self.active) {
+        for lane in set_bits(self.active) {
             let value = self.result[lane];
             let half = |value| finish::<16>(mode, value & 0xffff, scale, clamp);
             self.result[lane] = match ty {
@@ -232,7 +232,7 @@ impl Alu {
                     .zip(&self.result)
                     .for_each(|(lane, value)| *lane = (value >> shift) as u32);
             } else {
-                lanes_of(self.active).for_each(|lane| register[lane] = (self.result[lane] >> shift) as u32);
+                set_bits(self.active).for_each(|lane| register[lane] = (self.result[lane] >> shift) as u32);
             }
         }
     }

@@ -7,7 +7,7 @@ use ptx2gcn_isa_amdgpu::{Class, Flag, Form, Format, Opcode, Operand, Special};
 
 use crate::error::FaultKind;
 use crate::program::Step;
-use crate::registers::{RegSet, lanes_of};
+use crate::registers::{RegSet, set_bits};
 use crate::timing::wait_states;
 
 /// An instruction whose `then` registers meet the `first` registers of an earlier one needs
@@ -125,7 +125,7 @@ impl Roles {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Recent {
     step: usize,
     first: u64,
@@ -133,20 +133,11 @@ struct Recent {
     time: u64,
 }
 
-/// A run of adjacent scalar or vector memory instructions, which XNACK may replay as a whole.
-struct Clause {
-    scalar: bool,
-    start: u64,
-    reads: RegSet,
-    writes: RegSet,
-}
-
 #[derive(Default)]
 pub(crate) struct History {
     /// Newest first.
-    recent: [Recent; REACH],
+    recent: [Option<Recent>; REACH],
     time: u64,
-    clause: Option<Clause>,
     /// The address of the write to half of VCC that left VCCZ stale.
     half_vcc_write: Option<u64>,
 }
@@ -154,48 +145,49 @@ pub(crate) struct History {
 impl History {
     pub fn check_and_record(&mut self, steps: &[Step], index: usize, xnack: bool) -> Result<(), FaultKind> {
         let step = &steps[index];
-        for recent in &self.recent {
-            for hazard in lanes_of(recent.first & step.hazards.then).map(|row| &HAZARDS[row]) {
-                let earlier = &steps[recent.step];
-                if self.time - recent.time < hazard.wait_states
-                    && (hazard.first)(earlier).meets((hazard.then)(step))
-                {
+        for recent in self.recent.iter().flatten() {
+            for hazard in set_bits(recent.first & step.hazards.then).map(|row| &HAZARDS[row]) {
+                let (earlier, distance) = (&steps[recent.step], self.time - recent.time);
+                if distance < hazard.wait_states && (hazard.first)(earlier).meets((hazard.then)(step)) {
                     return Err(FaultKind::Hazard { name: hazard.name, earlier: earlier.address });
                 }
             }
         }
-        self.time += wait_states(&step.inst);
-        self.recent.copy_within(..REACH - 1, 1);
-        self.recent[0] = Recent { step: index, first: step.hazards.first, time: self.time };
-
+        if xnack && (step.format == Format::Smem || step.format.is_vmem()) {
+            check_clause(step, self.recent.iter().flatten().map(|recent| &steps[recent.step]))?;
+        }
         if let Some(earlier) = self.half_vcc_write.filter(|_| step.hazards.reads_vccz) {
             return Err(FaultKind::Hazard { name: "stale-vccz", earlier });
         }
+
         if let Some(whole) = step.hazards.writes_whole_vcc {
             self.half_vcc_write = (!whole).then_some(step.address);
         }
-        if xnack { self.extend_clause(step) } else { Ok(()) }
+        self.time += wait_states(&step.inst);
+        self.recent.copy_within(..REACH - 1, 1);
+        self.recent[0] = Some(Recent { step: index, first: step.hazards.first, time: self.time });
+        Ok(())
     }
+}
 
-    fn extend_clause(&mut self, step: &Step) -> Result<(), FaultKind> {
-        let scalar = step.format == Format::Smem;
-        if !scalar && !step.format.is_vmem() {
-            self.clause = None;
-            return Ok(());
-        }
-        self.clause.take_if(|clause| clause.scalar != scalar);
-        let empty = Clause { scalar, start: step.address, reads: RegSet::EMPTY, writes: RegSet::EMPTY };
-        let clause = self.clause.get_or_insert(empty);
-        let follows_load = !clause.writes.is_empty();
-        clause.reads |= step.reads | step.writes.when(step.has(Flag::ReadsResult));
-        clause.writes |= step.writes;
-        let name = match follows_load {
-            true if step.has(Flag::Store) => "xnack-store-after-load",
-            true if clause.reads.meets(clause.writes) => "xnack-clause-overwrites-source",
-            _ => return Ok(()),
+/// XNACK may replay a run of adjacent scalar or vector memory instructions, so the run must leave its
+/// own inputs alone. LLVM looks back only [`REACH`] instructions, and its code must pass; so do we.
+fn check_clause<'a>(step: &Step, before: impl Iterator<Item = &'a Step>) -> Result<(), FaultKind> {
+    let inputs = |step: &Step| step.reads | step.writes.when(step.has(Flag::ReadsResult));
+    let same_kind =
+        |other: &&Step| other.format == step.format || (other.format.is_vmem() && step.format.is_vmem());
+    let (mut reads, mut earlier_writes) = (inputs(step), RegSet::EMPTY);
+    for earlier in before.take_while(same_kind) {
+        reads |= inputs(earlier);
+        earlier_writes |= earlier.writes;
+        let name = match earlier_writes.is_empty() {
+            false if step.has(Flag::Store) => "xnack-store-after-load",
+            false if reads.meets(earlier_writes | step.writes) => "xnack-clause-overwrites-source",
+            _ => continue,
         };
-        Err(FaultKind::Hazard { name, earlier: clause.start })
+        return Err(FaultKind::Hazard { name, earlier: earlier.address });
     }
+    Ok(())
 }
 
 /// A wide scalar load that is not naturally aligned may be split, and XNACK may replay its second part.
