@@ -86,24 +86,21 @@ impl Diagnostic {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let mut group = Group::with_title(level.primary_title(&self.message));
-        group = match self.span {
-            None => group.element(Origin::path(path)),
-            Some(span) => {
-                let (line, column) = span.line_and_column(source);
-                let (text, marked, starts_line) = excerpt(source, span);
-                let snippet =
-                    Snippet::source(text).line_start(line).annotation(AnnotationKind::Primary.span(marked));
-                if starts_line {
-                    group.element(snippet.path(path))
-                } else {
-                    // The snippet would count the column from where the line was cut.
-                    group.element(Origin::path(path).line(line).char_column(column)).element(snippet)
-                }
-            }
+        let title = Group::with_title(level.clone().primary_title(&self.message));
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let Some(span) = self.span else {
+            return renderer.render(&[title.element(Origin::path(path)).elements(notes)]);
         };
-        let group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        let (line, column) = span.line_and_column(source);
+        let (text, marked, starts_line) = excerpt(source, span);
+        let snippet = Snippet::source(text).line_start(line).annotation(AnnotationKind::Primary.span(marked));
+        if starts_line {
+            return renderer.render(&[title.element(snippet.path(path)).elements(notes)]);
+        }
+        // The snippet would count the column from where the line was cut.
+        let origin = title.element(Origin::path(path).line(line).char_column(column));
+        renderer.render(&[origin, Group::with_level(level).element(snippet).elements(notes)])
     }
 }
 

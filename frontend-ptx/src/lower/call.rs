@@ -154,6 +154,7 @@ impl<'a> Lowerer<'a> {
             let declared = self.declare_parameter(result, &addressed, &mut results);
             self.results.extend(self.report.check(declared).map(|(symbol, _)| symbol));
         }
+        self.epilogue = (results > 0).then(|| self.e.function.add_block());
         ir::FunctionKind::Device {
             params: vec![ir::Type::B32; params],
             results: vec![ir::Type::B32; results],
@@ -243,12 +244,26 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// `ret`. All that return results share one block, so that the results are gathered once.
     pub fn return_to_caller(&mut self) {
+        let terminator = match self.epilogue {
+            Some(block) => Terminator::Jump(block.into()),
+            None if self.is_kernel => Terminator::Exit,
+            None => Terminator::Return(Vec::new()),
+        };
+        self.e.leave(terminator);
+    }
+
+    /// Ends the function, where control may also run off its last statement.
+    pub fn finish(&mut self) {
+        self.return_to_caller();
+        let Some(epilogue) = self.epilogue else { return };
+        self.e.block = epilogue;
         let mut words = Vec::new();
-        for index in 0..self.results.len() {
-            self.gather(self.results[index], &mut words);
+        for result in std::mem::take(&mut self.results) {
+            self.gather(result, &mut words);
         }
-        self.e.leave(if self.is_kernel { Terminator::Exit } else { Terminator::Return(words) });
+        self.e.leave(Terminator::Return(words));
     }
 
     /// The register or `.param` that stands for a formal parameter in a call, with its number of words.

@@ -43,6 +43,8 @@ pub(super) struct Lowerer<'a> {
     pub is_kernel: bool,
     /// The return parameters.
     pub results: Vec<Symbol<'a>>,
+    /// The block that returns them, if there are any.
+    pub epilogue: Option<Block>,
     /// The carry flag of `add.cc` and its kin.
     pub carry: Local,
     pub scopes: Scopes<'a>,
@@ -75,6 +77,7 @@ pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> 
         e,
         is_kernel: function.is_kernel,
         results: Vec::new(),
+        epilogue: None,
         scopes: Scopes::default(),
         report,
         globals,
@@ -88,7 +91,7 @@ pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> 
     lowerer.scopes.open();
     lowerer.enter(function, &body);
     let instructions = lowerer.statements();
-    lowerer.return_to_caller();
+    lowerer.finish();
 
     let Lowerer { e: Emitter { mut function, ssa, .. }, variables, report, .. } = lowerer;
     if !report.has_errors() {

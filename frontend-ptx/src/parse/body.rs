@@ -15,9 +15,8 @@ use crate::ast::{Body, Guard, Instruction, Statement, Target};
 use crate::limits;
 use crate::report::{Problem, Report};
 
-/// Parses the body whose `{` starts `text`, and returns it with the text that follows.
-pub(super) fn body<'a>(text: &'a str, report: &mut Report) -> (Body<'a>, &'a str) {
-    let mut body = Body::default();
+/// Parses the body whose `{` starts `text` into an empty `body`, and returns it with the text that follows.
+pub(super) fn body<'a>(text: &'a str, mut body: Body<'a>, report: &mut Report) -> (Body<'a>, &'a str) {
     let mut input = text;
     let mut depth = 0;
     loop {

@@ -26,7 +26,10 @@ pub(crate) fn module<'a>(source: &'a str, report: &mut Report) -> Option<Module<
 
 /// Parses the text that [`module`] found for a function's body.
 pub(crate) fn body<'a>(text: &'a str, report: &mut Report) -> Body<'a> {
-    let (body, rest) = body::body(text, report);
+    // nvcc writes about 36 bytes and three operands for each statement.
+    let expected = (text.len() / 32).min(1 << 16);
+    let (statements, operands) = (Vec::with_capacity(expected), Vec::with_capacity(3 * expected));
+    let (body, rest) = body::body(text, Body { statements, operands, incomplete: false }, report);
     if !rest.is_empty() && !report.has_errors() {
         report.add(Problem::new(
             token::first_token(token::skip_trivia(rest)),

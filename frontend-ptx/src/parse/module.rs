@@ -13,7 +13,7 @@ use super::token::{
     Fault, Parsed, SyntaxError, after, between, commas, dotted, failure, first_token, keyword, mismatch,
     name, peek, punctuation, semicolon, skip_trivia, string, symbol,
 };
-use crate::ast::{Function, Item, Module};
+use crate::ast::{Body, Function, Item, Module};
 use crate::report::{Problem, Report};
 
 /// The newest PTX ISA that this front end was checked against.
@@ -180,7 +180,7 @@ impl<'a> ModuleParser<'a, '_> {
                 _ => self.braces_match = false,
             }
         }
-        body(text, &mut Report::new(self.source)).1
+        body(text, Body::default(), &mut Report::new(self.source)).1
     }
 }
 
