@@ -27,7 +27,7 @@ pub enum DecodeError {
 
 impl Inst {
     /// Reads the instruction at the start of `bytes`; the next starts [`Inst::size`] bytes later.
-    /// No bit is ignored, and the result is legal.
+    /// The result is legal. No bit is ignored but the unused half of a 16-bit literal.
     pub fn decode(target: &Target, bytes: &[u8]) -> Result<Inst, DecodeError> {
         let dword = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes);
         let (layouts, first) = (Layouts::of(target), dword(0).ok_or(DecodeError::Truncated)?);
@@ -51,7 +51,10 @@ impl Inst {
                 field.map_or(Some(LITERAL), |field| inst.operand_code(target, layout, &fields, field, slot));
             inst.operands[index] = match (code, inst.slot_dwords(target, slot)) {
                 (None, _) | (_, 0) => Operand::Off,
-                (Some(LITERAL), _) => Operand::Literal(dword(layout.bytes).ok_or(DecodeError::Truncated)?),
+                (Some(LITERAL), _) => {
+                    let literal = dword(layout.bytes).ok_or(DecodeError::Truncated)?;
+                    Operand::Literal(if slot.ty.bits() == 16 { literal & 0xffff } else { literal })
+                }
                 (Some(code), dwords) => Operand::from_code(target, code, dwords).ok_or(unsupported)?,
             };
         }

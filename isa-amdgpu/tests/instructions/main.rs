@@ -38,6 +38,12 @@ fn random_bytes_decode_to_a_legal_instruction_or_an_error() {
 }
 
 #[test]
+fn a_sign_extended_16_bit_literal_decodes() {
+    let from_llvm = Inst::decode(&GFX900, &[0xff, 0x02, 0x06, 0x52, 0x93, 0xff, 0xff, 0xff]).unwrap();
+    assert_eq!(from_llvm.display(&GFX900).to_string(), "v_mul_lo_u16_e32 v3, 0xff93, v1");
+}
+
+#[test]
 fn illegal_instructions_are_refused() {
     let (v, vv, s, ss) = (Operand::vgpr, |n| Operand::vgprs(n, 2), Operand::sgpr, |n| Operand::sgprs(n, 2));
     let (off, big) = (Operand::Off, Operand::Literal(1000));
