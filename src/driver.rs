@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
         let contents = variables.contents().map_err(|failure| self.error([("", failure)]))?;
         let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
             pipeline.run(&mut function, observer)?;
-            let mut compiled = native::compile_kernel(module, id, function, options, observer)?;
+            let mut compiled = native::compile_kernel(pipeline, id, function, options, observer)?;
             variables.renumber(&mut compiled.kernel).map(|()| (compiled.kernel, compiled.listing))
         })?;
         let (kernels, bodies): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();

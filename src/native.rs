@@ -1,23 +1,23 @@
 //! The calls into the native back end.
 
 use ptx2gcn_backend_amdgpu::{self as backend, Backend, CompiledKernel};
-use ptx2gcn_midend::ir::{Function, FunctionId, Module};
-use ptx2gcn_midend::pipeline::Observer;
+use ptx2gcn_midend::ir::{Function, FunctionId};
+use ptx2gcn_midend::pipeline::{Observer, Pipeline};
 
 use crate::Options;
 use crate::driver::Failure;
 
 /// Compiles a kernel that has been through `Pipeline::run`.
 pub(crate) fn compile_kernel(
-    module: &Module,
+    midend: Pipeline,
     id: FunctionId,
     kernel: Function,
     options: &Options,
     observer: &mut Observer,
 ) -> Result<CompiledKernel, Failure> {
-    let &Options { target, max_threads, register_limit, assembly: listing, .. } = options;
-    let options = backend::Options { max_threads, register_limit, listing };
-    Backend { target: target.0, module, options }.compile(id, kernel, observer).map_err(|error| match error {
+    let &Options { target, max_threads, stack_size, register_limit, assembly: listing, .. } = options;
+    let options = backend::Options { max_threads, stack_size, register_limit, listing };
+    Backend { target: target.0, midend, options }.compile(id, kernel, observer).map_err(|error| match error {
         backend::Error::Refused { message, location } => Failure::Refused { location, message },
         backend::Error::Halted(halt) => Failure::Halted(halt),
         backend::Error::Internal { .. } => Failure::Bug(error.to_string()),

@@ -80,6 +80,7 @@ pub struct Options {
     pub(crate) target: Target,
     pub(crate) opt_level: OptLevel,
     pub(crate) max_threads: u32,
+    pub(crate) stack_size: u32,
     pub(crate) jobs: usize,
     pub(crate) assembly: bool,
     pub(crate) source_name: String,
@@ -88,12 +89,15 @@ pub struct Options {
 }
 
 impl Options {
+    pub(crate) const DEFAULT_STACK_SIZE: u32 = 4096;
+
     /// The defaults for a GPU.
     pub fn new(target: Target) -> Self {
         Self {
             target,
             opt_level: OptLevel::default(),
             max_threads: target.0.max_group_size,
+            stack_size: Self::DEFAULT_STACK_SIZE,
             jobs: 0,
             assembly: false,
             source_name: "<ptx>".to_owned(),
@@ -110,6 +114,12 @@ impl Options {
     /// A smaller one leaves each thread more registers.
     pub fn max_threads(self, max_threads: u32) -> Self {
         Self { max_threads, ..self }
+    }
+
+    /// The bytes per thread that recursion may use in native code, beyond one frame for each function.
+    /// The default is 4096. A launch that goes deeper traps.
+    pub fn stack_size(self, stack_size: u32) -> Self {
+        Self { stack_size, ..self }
     }
 
     /// How many kernels to compile at once; the output is the same. 1 starts no thread, and 0, the

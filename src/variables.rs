@@ -49,28 +49,28 @@ impl<'a> Variables<'a> {
     }
 
     fn convert(&self, variable: &ir::Variable) -> Result<object::Variable, Failure> {
-        let address = |init: &ir::AddressInit| match init.symbol {
-            Symbol::Variable(id) => Ok(object::StoredAddress {
-                offset: init.offset.into(),
-                variable: self.index(id)?,
-                addend: init.addend,
-            }),
-            Symbol::Function(_) => Err(Failure::Refused {
-                location: variable.location,
-                message: format!(
-                    "`{}` holds the address of a function, which is not supported yet",
-                    variable.name
-                ),
-            }),
-        };
-        let mut addresses = variable.addresses.iter().map(address).collect::<Result<Vec<_>, _>>()?;
+        let (mut addresses, mut initial) = (Vec::new(), variable.init.clone());
+        for &ir::AddressInit { offset, symbol, addend } in &variable.addresses {
+            match symbol {
+                Symbol::Variable(id) => addresses.push(object::StoredAddress {
+                    offset: offset.into(),
+                    variable: self.index(id)?,
+                    addend,
+                }),
+                Symbol::Function(id) => {
+                    let bytes = offset as usize..offset as usize + 8;
+                    initial.resize(initial.len().max(bytes.end), 0);
+                    initial[bytes].copy_from_slice(&id.pointer().wrapping_add_signed(addend).to_le_bytes());
+                }
+            }
+        }
         addresses.sort_by_key(|address| address.offset);
         Ok(object::Variable {
             name: variable.name.clone(),
             size: variable.extent.size.into(),
             align: variable.extent.align.into(),
             read_only: variable.space == Space::Const,
-            initial: variable.init.clone(),
+            initial,
             addresses,
         })
     }

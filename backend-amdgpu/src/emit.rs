@@ -8,6 +8,7 @@ use ptx2gcn_isa_amdgpu::{self as isa, Class, Opcode, Operand, OperandInfo, Speci
 use ptx2gcn_midend::ir::{Location, Module, VariableId};
 
 use crate::Error;
+use crate::abi::RETURN_ADDRESS;
 use crate::mir::{Block, Condition, File, Function, Inst, Op, Reg, Terminator, Word};
 
 /// The bytes of a jump through an address in SGPRs.
@@ -36,27 +37,35 @@ pub struct Emitter<'a> {
     pub code: Code,
 }
 
+#[derive(Clone, Copy)]
+enum Kind {
+    Always,
+    /// With the opcodes that jump if the condition holds, and if it does not.
+    If([Opcode; 2]),
+    Call,
+}
+
 /// A transfer of control at the end of a block.
 #[derive(Clone, Copy)]
 struct Jump {
-    /// The opcodes that jump if the condition holds and if it does not, unless there is none.
-    condition: Option<[Opcode; 2]>,
+    kind: Kind,
     target: Block,
     long: bool,
 }
 
 impl Jump {
     fn size(&self) -> usize {
-        if self.long { LONG_JUMP_SIZE + 4 * usize::from(self.condition.is_some()) } else { 4 }
+        if self.long { LONG_JUMP_SIZE + 4 * usize::from(matches!(self.kind, Kind::If(_))) } else { 4 }
     }
 }
 
 fn jumps(block: Block, terminator: &Terminator) -> Vec<Jump> {
     let next = Block::new(block.index() + 1);
-    let jump = |condition, target| Jump { condition, target, long: false };
+    let jump = |kind, target| Jump { kind, target, long: false };
     let mut jumps = match *terminator {
-        Terminator::Exit => Vec::new(),
-        Terminator::Jump(target, _) => vec![jump(None, target)],
+        Terminator::Return | Terminator::Exit => Vec::new(),
+        Terminator::Call(callee) => return vec![jump(Kind::Call, callee)],
+        Terminator::Jump(target, _) => vec![jump(Kind::Always, target)],
         Terminator::Branch(ref condition, [taken, other]) => {
             let [holds, fails] = match condition {
                 Condition::Scc => [Opcode::SCbranchScc1, Opcode::SCbranchScc0],
@@ -64,8 +73,8 @@ fn jumps(block: Block, terminator: &Terminator) -> Vec<Jump> {
                 Condition::Lanes(_) => unreachable!("the wave graph has no divergent branch"),
             };
             match taken == next || other <= block {
-                true => vec![jump(Some([fails, holds]), other), jump(None, taken)],
-                false => vec![jump(Some([holds, fails]), taken), jump(None, other)],
+                true => vec![jump(Kind::If([fails, holds]), other), jump(Kind::Always, taken)],
+                false => vec![jump(Kind::If([holds, fails]), taken), jump(Kind::Always, other)],
             }
         }
     };
@@ -106,8 +115,12 @@ impl Emitter<'_> {
         let (mut bodies, mut sizes, mut exits) = (Vec::new(), SecondaryMap::new(), SecondaryMap::new());
         for (block, data) in function.blocks.iter() {
             data.insts.iter().try_for_each(|inst| self.inst(inst))?;
-            if data.terminator == Terminator::Exit {
-                self.push(isa::Inst::new(Opcode::SEndpgm, &[]), None)?;
+            match data.terminator {
+                Terminator::Exit => self.push(isa::Inst::new(Opcode::SEndpgm, &[]), None)?,
+                Terminator::Return => {
+                    self.push(isa::Inst::new(Opcode::SSetpcB64, &[pair(RETURN_ADDRESS)]), None)?
+                }
+                _ => {}
             }
             (sizes[block], exits[block]) = (self.code.bytes.len(), jumps(block, &data.terminator));
             bodies.push(std::mem::take(&mut self.code));
@@ -170,7 +183,7 @@ impl Emitter<'_> {
 
     /// Computes the address `distance` bytes past the next instruction but one.
     fn add_to_pc(&mut self, pair: Reg, distance: i64, spellings: [Option<String>; 2]) -> Result<(), Error> {
-        self.push(isa::Inst::new(Opcode::SGetpcB64, &[register(pair, 2).unwrap_or_default()]), None)?;
+        self.push(isa::Inst::new(Opcode::SGetpcB64, &[self::pair(pair)]), None)?;
         for (half, (opcode, spelling)) in
             [Opcode::SAddU32, Opcode::SAddcU32].into_iter().zip(spellings).enumerate()
         {
@@ -185,18 +198,26 @@ impl Emitter<'_> {
 
     fn jump(&mut self, jump: &Jump, destination: usize) -> Result<(), Error> {
         let distance = |this: &Self| destination as i64 - (this.code.bytes.len() as i64 + 4);
+        let (link, spare) = (pair(RETURN_ADDRESS), pair(self.spare));
+        let (short, long) = match jump.kind {
+            Kind::Always => {
+                (isa::Inst::new(Opcode::SBranch, &[]), isa::Inst::new(Opcode::SSetpcB64, &[spare]))
+            }
+            Kind::If([holds, _]) => (isa::Inst::new(holds, &[]), isa::Inst::new(Opcode::SSetpcB64, &[spare])),
+            Kind::Call => (
+                isa::Inst::new(Opcode::SCallB64, &[link]),
+                isa::Inst::new(Opcode::SSwappcB64, &[link, spare]),
+            ),
+        };
         if !jump.long {
-            let opcode = jump.condition.map_or(Opcode::SBranch, |[holds, _]| holds);
-            return self.push(
-                isa::Inst::new(opcode, &[]).with_simm16((distance(self) / 4) as u16),
-                self.label(jump.target).as_deref(),
-            );
+            return self
+                .push(short.with_simm16((distance(self) / 4) as u16), self.label(jump.target).as_deref());
         }
-        if let Some([_, fails]) = jump.condition {
+        if let Kind::If([_, fails]) = jump.kind {
             self.push(isa::Inst::new(fails, &[]).with_simm16((LONG_JUMP_SIZE / 4) as u16), None)?;
         }
         self.add_to_pc(self.spare, distance(self), [None, None])?;
-        self.push(isa::Inst::new(Opcode::SSetpcB64, &[register(self.spare, 2).unwrap_or_default()]), None)
+        self.push(long, None)
     }
 
     /// `symbol` is how a listing spells the branch distance or the literal.
@@ -249,6 +270,10 @@ fn operand(words: &[Word], info: &OperandInfo) -> Option<Operand> {
             register(first, words.len() as u8).filter(|_| consecutive)
         }
     }
+}
+
+fn pair(first: Reg) -> Operand {
+    register(first, 2).unwrap_or_default()
 }
 
 fn register(first: Reg, dwords: u8) -> Option<Operand> {

@@ -9,10 +9,11 @@ mod late;
 mod linearize;
 mod mir;
 mod pipeline;
+mod program;
 mod regalloc;
 mod select;
 
-pub use pipeline::{Backend, CompiledKernel, Options, PASSES, capabilities};
+pub use pipeline::{Backend, CompiledKernel, Options, capabilities};
 use ptx2gcn_midend::ir::Location;
 use ptx2gcn_midend::pipeline::Halt;
 

@@ -197,7 +197,9 @@ impl Wave<'_> {
         let first_waiting = self.sweep.first_waiting();
         self.sweep.leave(data.terminator.successors(), parts_lanes(&data.terminator));
         match data.terminator {
-            Terminator::Exit => {}
+            Terminator::Call(_) | Terminator::Return | Terminator::Exit => {
+                self.function.blocks[self.current].terminator = data.terminator
+            }
             Terminator::Jump(target, args) => {
                 self.save_exec(block);
                 self.take_edge(target, args, first_waiting);

@@ -1,37 +1,24 @@
 //! The order of the passes.
 
-use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, Kernel};
+use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, FloatMode, Kernel};
 use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Target};
-use ptx2gcn_midend::analysis::Uniformity;
-use ptx2gcn_midend::flow::keep_per_thread;
 use ptx2gcn_midend::ir::{self, KernelInfo, Location};
-use ptx2gcn_midend::pipeline::{Capabilities, Observer};
+use ptx2gcn_midend::pipeline::{Capabilities, Observer, Pipeline};
 
 use crate::abi::Interface;
 use crate::emit::{Code, Emitter};
+use crate::late::Frame;
 use crate::mir::{File, Function, Op, Reg};
+use crate::program::{Program, Unit};
 use crate::regalloc::{self, Budget, Usage};
 use crate::{Error, dead_code, late, linearize, select};
-
-/// The names under which the passes report, in order.
-pub const PASSES: &[&str] = &[
-    "select",
-    "allocate-vgprs",
-    "linearize",
-    "allocate-sgprs",
-    "lower-copies",
-    "branches",
-    "float-mode",
-    "waits",
-    "hazards",
-    "emit",
-];
 
 /// With fewer registers than these, the widest instructions might not fit.
 const FEWEST_VGPRS: usize = 16;
 const FEWEST_SGPRS: usize = 24;
 /// Kept free for swaps and long jumps.
 const SPARE_SGPRS: usize = 2;
+const LEAST_FRAME_ALIGN: u32 = 16;
 
 /// What the midend's late passes may assume of a target.
 pub fn capabilities(target: &Target) -> Capabilities {
@@ -52,6 +39,8 @@ pub fn capabilities(target: &Target) -> Capabilities {
 pub struct Options {
     /// The largest block of a kernel that states none.
     pub max_threads: u32,
+    /// The bytes per thread that recursion may use, beyond one frame for each function.
+    pub stack_size: u32,
     /// The most registers of each file to use, as far as it is possible. It forces spills, for tests.
     pub register_limit: Option<u32>,
     /// Whether to print assembly too.
@@ -61,7 +50,7 @@ pub struct Options {
 /// The back end's result.
 #[derive(Clone, Debug)]
 pub struct CompiledKernel {
-    /// What the code object holds.
+    /// What the code object holds. A fixup names a variable by its index in the module.
     pub kernel: Kernel,
     /// Its instructions as assembly, if asked for.
     pub listing: String,
@@ -73,18 +62,24 @@ pub struct CompiledKernel {
 pub struct Backend<'a> {
     /// The chip.
     pub target: &'a Target,
-    /// The kernels' module. A fixup names a variable by its index there.
-    pub module: &'a ir::Module,
+    /// The kernels' module, and the passes for the functions that they call.
+    pub midend: Pipeline<'a>,
     /// How to compile.
     pub options: Options,
 }
 
-/// Machine code whose variables all have registers.
+/// A function whose variables all have registers.
 struct Allocated {
     function: Function,
     interface: Interface,
     vector: Usage,
     scalar: Usage,
+    /// The VGPRs that its spilled SGPRs need.
+    wave_registers: usize,
+}
+
+fn most(all: &[Allocated], count: impl Fn(&Allocated) -> usize) -> usize {
+    all.iter().map(count).max().unwrap_or(0)
 }
 
 impl Backend<'_> {
@@ -92,77 +87,53 @@ impl Backend<'_> {
     pub fn compile(
         &self,
         id: ir::FunctionId,
-        mut source: ir::Function,
+        source: ir::Function,
         observer: &mut Observer<'_>,
     ) -> Result<CompiledKernel, Error> {
-        let (target, location) = (self.target, source.location);
-        let info = source
-            .kernel()
-            .cloned()
-            .ok_or_else(|| Error::unsupported("a device function on its own", location))?;
-        let max_group_size = self.max_group_size(&info);
+        let (target, name, location) = (self.target, source.name.clone(), source.location);
+        let program = Program::gather(source, self.midend, observer)?;
+        let (info, max_group_size) = (&program.kernel, self.max_group_size(&program.kernel));
         self.require("threads in a block", max_group_size.into(), target.max_group_size, location)?;
         self.require("bytes of shared memory", info.shared_bytes.into(), target.lds_size, location)?;
 
-        let uniformity = keep_per_thread(&mut source);
-        let budget = self.limit(target.vgpr_budget(max_group_size), FEWEST_VGPRS);
-        // Spilled SGPRs take VGPRs, but how many is known only after VGPRs are allocated. In the rare
-        // case that none is left, start again with some set aside.
-        let mut set_aside = 0;
-        let Allocated { mut function, interface, vector, scalar } = loop {
-            let allocated =
-                self.allocate(&source, &info, &uniformity, (budget - set_aside).max(FEWEST_VGPRS), observer)?;
-            let needed = allocated.scalar.slots.div_ceil(target.wave_size as usize);
-            if allocated.vector.registers + needed <= target.vgpr_budget(max_group_size) as usize {
-                break allocated;
-            } else if needed + FEWEST_VGPRS > budget {
-                return Err(Error::unsupported(
-                    "a kernel with this many uniform values alive at once",
-                    location,
-                ));
-            }
-            set_aside = needed;
-        };
+        let mut all = self.allocate_all(&program, target.vgpr_budget(max_group_size), observer)?;
+        let spare =
+            Reg::new(File::Scalar, most(&all, |unit| unit.scalar.registers).next_multiple_of(SPARE_SGPRS));
+        let scratch_size = self.lay_out_frames(&program, &mut all, spare)?;
+        let modes = all
+            .iter_mut()
+            .map(|unit| self.finish(&mut unit.function, unit.interface.caller.is_none(), spare, observer));
+        let float_mode = modes.collect::<Result<Vec<_>, _>>()?[0];
 
-        let spare = Reg::new(File::Scalar, scalar.registers.next_multiple_of(SPARE_SGPRS));
-        late::lower_scalar_spills(&mut function, target, vector.registers);
-        late::lower_copies(&mut function, spare);
-        observer.after("lower-copies", &function)?;
-        late::simplify_branches(&mut function);
-        observer.after("branches", &function)?;
-        let float_mode = late::switch_modes(&mut function);
-        observer.after("float-mode", &function)?;
-        late::insert_waits(&mut function, target);
-        observer.after("waits", &function)?;
-        late::cure_hazards(&mut function, target);
-        observer.after("hazards", &function)?;
+        let linked = late::link(all.iter_mut().map(|unit| std::mem::take(&mut unit.function)).collect());
         let label_prefix = self.options.listing.then(|| format!(".LBB{}", id.as_u32()));
-        let code = Emitter { target, module: self.module, spare, label_prefix, code: Code::default() }
-            .emit(&function)?;
-        observer.after("emit", &function)?;
+        let code = Emitter { target, module: self.midend.module, spare, label_prefix, code: Code::default() }
+            .emit(&linked)?;
+        observer.after("emit", &linked)?;
 
         let argument = |param: &ir::KernelParam| Argument {
             offset: param.offset,
             size: param.extent.size,
             kind: ArgumentKind::ByValue,
         };
+        let inputs = all[0].interface.inputs;
         let kernel = Kernel {
-            name: source.name,
+            name,
             code: code.bytes,
             fixups: code.fixups,
             arguments: info.params.iter().map(argument).collect(),
             argument_align: info.params.iter().map(|param| param.extent.align).max().unwrap_or(1),
-            hidden: interface.hidden,
-            inputs: interface.inputs,
+            hidden: all.iter().flat_map(|unit| &unit.interface.hidden).copied().collect(),
+            inputs,
             float_mode,
-            vgprs: (vector.registers + scalar.slots.div_ceil(target.wave_size as usize)) as u32,
-            sgprs: code.sgprs.max(scalar.registers as u32),
+            vgprs: (most(&all, |unit| unit.vector.registers) + most(&all, |unit| unit.wave_registers)) as u32,
+            sgprs: code.sgprs.max(most(&all, |unit| unit.scalar.registers) as u32),
             uses_vcc: code.uses_vcc,
-            uses_flat_scratch: interface.inputs.flat_scratch_init,
-            sgpr_spills: scalar.spills as u32,
-            vgpr_spills: vector.spills as u32,
+            uses_flat_scratch: inputs.flat_scratch_init,
+            sgpr_spills: all.iter().map(|unit| unit.scalar.spills as u32).sum(),
+            vgpr_spills: all.iter().map(|unit| unit.vector.spills as u32).sum(),
             lds_size: info.shared_bytes,
-            scratch_size: interface.frame_bytes as u32,
+            scratch_size,
             uses_dynamic_stack: false,
             max_group_size,
             required_group_size: info.required_block,
@@ -170,42 +141,76 @@ impl Backend<'_> {
         Ok(CompiledKernel { kernel, listing: code.text, locations: code.locations })
     }
 
+    /// Spilled SGPRs take VGPRs, but how many is known only after VGPRs are allocated. In the rare case
+    /// that too few are left, start again with some set aside; and if they would take more than a quarter
+    /// of the file, keep uniform values in VGPRs too, which can spill to memory.
+    fn allocate_all(
+        &self,
+        program: &Program,
+        available: u32,
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<Allocated>, Error> {
+        let (mut vgprs, available, mut use_scalar_unit) =
+            (self.limit(available, FEWEST_VGPRS), available as usize, true);
+        loop {
+            let all = program
+                .units
+                .iter()
+                .map(|unit| self.allocate(program, unit, vgprs, use_scalar_unit, observer));
+            let all = all.collect::<Result<Vec<_>, _>>()?;
+            let needed = most(&all, |unit| unit.wave_registers);
+            if most(&all, |unit| unit.vector.registers) + needed <= available {
+                return Ok(all);
+            } else if needed > available / 4 && use_scalar_unit {
+                use_scalar_unit = false;
+            } else if needed + FEWEST_VGPRS <= available {
+                vgprs = available - needed;
+            } else {
+                return Err(Error::unsupported(
+                    "a kernel with this many predicates alive at once",
+                    program.units[0].source.location,
+                ));
+            }
+        }
+    }
+
     /// Selects instructions, then allocates VGPRs on the lane graph and SGPRs on the wave graph.
     fn allocate(
         &self,
-        source: &ir::Function,
-        info: &KernelInfo,
-        uniformity: &Uniformity,
+        program: &Program,
+        unit: &Unit,
         vgprs: usize,
+        use_scalar_unit: bool,
         observer: &mut Observer<'_>,
     ) -> Result<Allocated, Error> {
         let target = self.target;
-        let (mut function, mut interface) = select::select(source, info, uniformity, target)?;
+        let (mut function, mut interface) = select::select(program, unit, target, use_scalar_unit)?;
         dead_code::remove_dead_code(&mut function);
-        interface.declare_vector_inputs(&mut function);
+        interface.declare_vector_inputs(&mut function, program.context);
         observer.after("select", &function)?;
 
         let vector = self.allocate_file(&mut function, File::Vector, vgprs, "allocate-vgprs", observer)?;
         let spill_area = interface.frame_bytes.next_multiple_of(4);
         interface.frame_bytes = spill_area + 4 * vector.slots as u64;
-        self.require(
-            "bytes of local memory per thread",
-            interface.frame_bytes,
-            target.max_scratch_per_lane,
-            source.location,
-        )?;
-        late::lower_vector_spills(&mut function, target, spill_area as u32);
+        self.require_scratch(interface.frame_bytes, unit.source.location)?;
+        late::lower_vector_spills(&mut function, target, interface.stack, spill_area as u32);
 
         for data in function.blocks.values_mut() {
             data.insts.retain(|inst| inst.op != Op::Undef || !inst.defs()[0].is_vector());
         }
-        linearize::linearize(&mut function, uniformity);
-        interface.declare_scalar_inputs(&mut function);
+        linearize::linearize(&mut function, &unit.uniformity);
+        interface.declare_scalar_inputs(&mut function, program.context);
         observer.after("linearize", &function)?;
 
         let sgprs = self.limit(target.sgprs.usable - SPARE_SGPRS as u32, FEWEST_SGPRS);
         let scalar = self.allocate_file(&mut function, File::Scalar, sgprs, "allocate-sgprs", observer)?;
-        Ok(Allocated { function, interface, vector, scalar })
+        Ok(Allocated {
+            function,
+            interface,
+            vector,
+            scalar,
+            wave_registers: scalar.slots.div_ceil(target.wave_size as usize),
+        })
     }
 
     fn allocate_file(
@@ -225,6 +230,59 @@ impl Backend<'_> {
         Ok(usage)
     }
 
+    /// Places the spilled SGPRs and the frames, and gives the scratch bytes of one lane.
+    fn lay_out_frames(&self, program: &Program, all: &mut [Allocated], spare: Reg) -> Result<u32, Error> {
+        let slots = program.units.iter().flat_map(|unit| unit.source.slots.values());
+        let align =
+            if all.len() == 1 { 4 } else { slots.map(|slot| slot.align).fold(LEAST_FRAME_ALIGN, u32::max) };
+        let saved = |unit: &Allocated| {
+            if unit.interface.caller.is_some() { 4 * unit.wave_registers as u64 } else { 0 }
+        };
+        let sizes: Vec<_> = all
+            .iter()
+            .map(|unit| (unit.interface.frame_bytes + saved(unit)).next_multiple_of(align.into()))
+            .collect();
+        let (depth, recursive) = late::stack_depth(program, &sizes);
+        let total = depth + if recursive { self.options.stack_size.into() } else { 0 };
+        self.require_scratch(total, program.units[0].source.location)?;
+
+        let first = most(all, |unit| unit.vector.registers);
+        for (unit, size) in all.iter_mut().zip(sizes) {
+            let frame = Frame {
+                target: self.target,
+                size: size as u32,
+                limit: recursive.then_some(total as u32),
+                wave_registers: first..first + unit.wave_registers,
+                save_area: unit.interface.frame_bytes as u32,
+                spare,
+            };
+            late::lower_scalar_spills(&mut unit.function, self.target, first);
+            frame.lower(&mut unit.function, unit.interface.caller.is_none());
+        }
+        Ok(total as u32)
+    }
+
+    /// Runs the passes on physical registers, and gives the float mode in which the function must start.
+    fn finish(
+        &self,
+        function: &mut Function,
+        is_kernel: bool,
+        spare: Reg,
+        observer: &mut Observer<'_>,
+    ) -> Result<FloatMode, Error> {
+        late::lower_copies(function, spare);
+        observer.after("lower-copies", function)?;
+        late::simplify_branches(function);
+        observer.after("branches", function)?;
+        let float_mode = late::switch_modes(function, is_kernel);
+        observer.after("float-mode", function)?;
+        late::insert_waits(function, self.target);
+        observer.after("waits", function)?;
+        late::cure_hazards(function, self.target);
+        observer.after("hazards", function)?;
+        Ok(float_mode)
+    }
+
     fn max_group_size(&self, info: &KernelInfo) -> u32 {
         let required = info.required_block.map(|block| block.into_iter().fold(1, u32::saturating_mul));
         required
@@ -233,6 +291,10 @@ impl Backend<'_> {
 
     fn limit(&self, available: u32, fewest: usize) -> usize {
         self.options.register_limit.map_or(available, |limit| limit.clamp(fewest as u32, available)) as usize
+    }
+
+    fn require_scratch(&self, bytes: u64, location: Location) -> Result<(), Error> {
+        self.require("bytes of local memory per thread", bytes, self.target.max_scratch_per_lane, location)
     }
 
     fn require(&self, what: &str, needed: u64, available: u32, location: Location) -> Result<(), Error> {

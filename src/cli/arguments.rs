@@ -117,6 +117,9 @@ pub struct Codegen {
     /// The largest block of the kernels that state none
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=1024))]
     max_threads: u32,
+    /// The bytes per thread that recursion may use; a launch that goes deeper traps
+    #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_STACK_SIZE)]
+    stack_size: u32,
     /// The code generator
     #[arg(long, default_value = "native")]
     backend: Backend,
@@ -181,6 +184,7 @@ impl Codegen {
             .opt_level([OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.opt_level)])
             .jobs(self.jobs.map_or(0, usize::from))
             .max_threads(self.max_threads)
+            .stack_size(self.stack_size)
             .source_name(if super::files::is_stream(file) {
                 "<stdin>".into()
             } else {

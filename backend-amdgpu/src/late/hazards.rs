@@ -111,7 +111,9 @@ impl Tracker for Recent {
         let meets = |(hazard, reg): (u8, Reg)| {
             self.hazards[usize::from(hazard)].then.registers(inst).any(|other| other == reg)
         };
-        let needed = self.open.iter().filter(|&&(key, _)| meets(key)).map(|&(_, owed)| owed).max();
+        // The other side of a call starts with no hazard open.
+        let needed =
+            self.open.iter().filter(|&&(key, _)| inst.transfers() || meets(key)).map(|&(_, owed)| owed).max();
         self.open.retain(|(_, owed)| {
             *owed = owed.saturating_sub(1 + needed.unwrap_or(0));
             *owed > 0

@@ -2,7 +2,9 @@
 
 mod branches;
 mod copies;
+mod frames;
 mod hazards;
+mod link;
 mod mode;
 mod spills;
 mod waits;
@@ -12,7 +14,9 @@ use std::collections::BTreeSet;
 pub use branches::simplify_branches;
 pub use copies::lower_copies;
 use cranelift_entity::SecondaryMap;
+pub use frames::{Frame, stack_depth};
 pub use hazards::cure_hazards;
+pub use link::link;
 pub use mode::switch_modes;
 pub use spills::{lower_scalar_spills, lower_vector_spills};
 pub use waits::insert_waits;

@@ -6,13 +6,12 @@ use ptx2gcn_isa_amdgpu::{HwReg, Opcode};
 use super::{Tracker, insert_along_all_paths};
 use crate::mir::{Function, Inst, Mode, Word};
 
-/// To nearest, with subnormals.
-const DEFAULT: Mode = Mode { mask: 0xff, bits: 0xf0 };
-
-/// Gives the mode that the kernel must start in: what the first instruction to care wants of each field.
-pub fn switch_modes(function: &mut Function) -> FloatMode {
-    let start =
-        DEFAULT.overlay(function.insts().fold(Mode::default(), |first, inst| inst.mode.overlay(first)));
+/// Gives the mode that the function must start in. A kernel may choose it, and takes what the first
+/// instruction to care wants of each field.
+pub fn switch_modes(function: &mut Function, is_kernel: bool) -> FloatMode {
+    let chosen =
+        function.insts().filter(|_| is_kernel).fold(Mode::default(), |first, inst| inst.mode.overlay(first));
+    let start = Mode::DEFAULT.overlay(chosen);
     if function.insts().any(|inst| start.overlay(inst.mode) != start) {
         insert_along_all_paths(function, start);
     }

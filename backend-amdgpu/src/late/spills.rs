@@ -1,32 +1,32 @@
 //! Turns moves to and from spill slots into instructions.
 
+use std::collections::BTreeMap;
+
 use ptx2gcn_isa_amdgpu::{Opcode, Target};
 
 use super::expand_each;
+use crate::abi;
 use crate::mir::{File, Function, Inst, Op, Reg, Word};
 
 fn moves_slot(inst: &Inst) -> bool {
     inst.op == Op::Copy && inst.words().iter().any(|word| matches!(word, Word::Slot(..)))
 }
 
-/// Puts the slots in scratch memory from byte `start`. It runs before SGPRs are allocated, since an
-/// access needs one for its base.
-pub fn lower_vector_spills(function: &mut Function, target: &Target, start: u32) {
+/// Puts the slots in the frame at `stack`, from byte `start`. It runs before SGPRs are allocated, since an
+/// access needs one for its base. Adding clobbers SCC, so the bases are computed on entry.
+pub fn lower_vector_spills(function: &mut Function, target: &Target, stack: Word, start: u32) {
     let window = target.offsets.scratch.max as u32 + 1;
+    let mut bases = BTreeMap::new();
+    let mut locate = |slot: u16| {
+        let address = start + 4 * u32::from(slot);
+        let base = match address - address % window {
+            0 if stack.as_var().is_some() => stack,
+            window_start => *bases.entry(window_start).or_insert_with(|| function.vars.fresh(File::Scalar)),
+        };
+        (base, (address % window) as i32)
+    };
     for data in function.blocks.values_mut() {
-        let mut current: Option<(u32, Word)> = None;
         expand_each(&mut data.insts, moves_slot, |inst, out| {
-            let mut locate = |slot: u16| {
-                let address = start + 4 * u32::from(slot);
-                let window_start = address - address % window;
-                current.take_if(|(other, _)| *other != window_start);
-                let &mut (_, base) = current.get_or_insert_with(|| {
-                    let base = function.vars.fresh(File::Scalar);
-                    out.push(Inst::mov(&[base], &[Word::Const(window_start)]));
-                    (window_start, base)
-                });
-                (base, (address % window) as i32)
-            };
             let (mut access, offset) = match *inst.words() {
                 [Word::Slot(_, slot), value] => {
                     let (base, offset) = locate(slot);
@@ -42,6 +42,11 @@ pub fn lower_vector_spills(function: &mut Function, target: &Target, start: u32)
             out.push(access);
         });
     }
+    let compute = |(start, base)| match stack {
+        Word::Const(stack) => Inst::mov(&[base], &[Word::Const(stack + start)]),
+        _ => Inst::hw(Opcode::SAddU32, &[&[base]], &[&[stack], &[Word::Const(start)]]),
+    };
+    abi::prepend(function, bases.into_iter().map(compute));
 }
 
 /// Puts the slots in the lanes of the VGPRs from `first` up. Those belong to the wave: nothing else

@@ -70,7 +70,7 @@ impl Outstanding<'_> {
             let races = operation.format == Format::Smem
                 && inst.has(Flag::Store)
                 && matches!(format, Some(Format::Global | Format::Flat));
-            inst.op == Op::Drain || races || touches(inst.uses()) || (!overtakes && touches(inst.defs()))
+            inst.drains() || races || touches(inst.uses()) || (!overtakes && touches(inst.defs()))
         };
         let count =
             on_counter().filter(|(operation, _)| depends(operation)).map(|&(_, younger)| younger).min()?;

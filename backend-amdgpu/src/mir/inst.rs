@@ -22,6 +22,10 @@ pub enum Op {
     Address(VariableId),
     /// Waits until every earlier memory access is complete.
     Drain,
+    /// Calls the function with this number in the program. No variable survives it in a register.
+    Call(u32),
+    /// Gathers what a function hands back. Ends its block.
+    Return,
 }
 
 /// Some bits of the MODE register, and their values.
@@ -32,6 +36,9 @@ pub struct Mode {
 }
 
 impl Mode {
+    /// To nearest, with subnormals.
+    pub const DEFAULT: Self = Self { mask: 0xff, bits: 0xf0 };
+
     /// The two-bit field that starts at this bit.
     pub fn field(position: u8, value: u8) -> Self {
         Self { mask: 3 << position, bits: value << position }
@@ -94,6 +101,11 @@ impl Inst {
         let mut inst = Self::hw(opcode, &[], &[]);
         inst.mods.simm16 = simm16;
         inst
+    }
+
+    /// Asks the runtime to abort the launch.
+    pub fn trap() -> Self {
+        Self::immediate(Opcode::STrap, 2)
     }
 
     /// The hardware move of one register, or of a pair of SGPRs.
@@ -176,7 +188,17 @@ impl Inst {
     /// Whether it must run even if nothing uses its results.
     pub fn has_effect(&self) -> bool {
         // A load that bypasses the cache is volatile or atomic.
-        self.op == Op::Drain || self.mods.glc || self.has(Flag::Store) || self.has(Flag::SideEffects)
+        self.drains() || self.mods.glc || self.has(Flag::Store) || self.has(Flag::SideEffects)
+    }
+
+    /// Whether control passes to another function.
+    pub fn transfers(&self) -> bool {
+        matches!(self.op, Op::Call(_) | Op::Return)
+    }
+
+    /// Whether every earlier memory access must be complete before it.
+    pub fn drains(&self) -> bool {
+        self.op == Op::Drain || self.transfers()
     }
 
     pub fn writes_scc(&self) -> bool {

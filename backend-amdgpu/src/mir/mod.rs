@@ -40,6 +40,10 @@ pub enum Terminator {
     Jump(Block, Vec<Word>),
     /// Goes on at the first block where the condition holds, else at the second.
     Branch(Condition, [Block; 2]),
+    /// Calls the function that starts at a block, and goes on at the next block. Only after linking.
+    Call(Block),
+    /// Goes back to the caller.
+    Return,
     #[default]
     Exit,
 }
@@ -53,7 +57,7 @@ impl Terminator {
         match self {
             Self::Jump(target, _) => std::slice::from_ref(target),
             Self::Branch(_, targets) => targets,
-            Self::Exit => &[],
+            Self::Call(_) | Self::Return | Self::Exit => &[],
         }
     }
 
@@ -61,7 +65,7 @@ impl Terminator {
         match self {
             Self::Jump(target, _) => std::slice::from_mut(target),
             Self::Branch(_, targets) => targets,
-            Self::Exit => &mut [],
+            Self::Call(_) | Self::Return | Self::Exit => &mut [],
         }
     }
 
@@ -69,7 +73,7 @@ impl Terminator {
         match self {
             Self::Jump(_, args) => args,
             Self::Branch(Condition::Lanes(mask), _) => mask,
-            Self::Branch(..) | Self::Exit => &[],
+            _ => &[],
         }
     }
 }

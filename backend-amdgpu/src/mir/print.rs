@@ -70,6 +70,8 @@ impl Display for Inst {
             Op::Undef => f.write_str("undef")?,
             Op::Copy => f.write_str("copy")?,
             Op::Address(variable) => write!(f, "address variable={}", variable.as_u32())?,
+            Op::Call(callee) => write!(f, "call callee={callee}")?,
+            Op::Return => f.write_str("results")?,
             Op::Drain => f.write_str("drain")?,
         }
         if !self.sources().is_empty() {
@@ -108,6 +110,8 @@ impl Display for Function {
                 }
                 Terminator::Branch(Condition::Scc, [a, b]) => writeln!(f, "    branch scc, {a}, {b}"),
                 Terminator::Branch(Condition::NoLanes, [a, b]) => writeln!(f, "    branch execz, {a}, {b}"),
+                Terminator::Call(callee) => writeln!(f, "    call {callee}"),
+                Terminator::Return => writeln!(f, "    return"),
                 Terminator::Exit => writeln!(f, "    exit"),
             }?;
         }

@@ -40,8 +40,8 @@ impl Reg {
     pub const VCC: Self = Self(Special::Vcc.code());
     const FIRST_VECTOR: u16 = 256;
 
-    pub fn new(file: File, index: usize) -> Self {
-        Self(index as u16 + if file == File::Vector { Self::FIRST_VECTOR } else { 0 })
+    pub const fn new(file: File, index: usize) -> Self {
+        Self(index as u16 + if matches!(file, File::Vector) { Self::FIRST_VECTOR } else { 0 })
     }
 
     pub fn file(self) -> File {
@@ -140,6 +140,11 @@ impl Word {
 
     pub fn is_last(self) -> bool {
         matches!(self, Self::Var { last: true, .. })
+    }
+
+    /// The same variables in consecutive registers.
+    pub fn placed_from(first: Reg, words: &[Self]) -> Words {
+        words.iter().enumerate().map(|(index, word)| word.placed(first.plus(index))).collect()
     }
 
     /// The same variable in another register.

@@ -230,7 +230,7 @@ impl Allocator<'_> {
             moves.sum()
         };
         let start = match required {
-            Some(reg) => self.growing(|this| (this.free().len() >= vars.len()).then_some(reg.index()))?,
+            Some(reg) => reg.index(),
             None => self.growing(|this| this.cheapest(vars.len(), |start| cost(this, start)))?,
         };
 

@@ -50,6 +50,10 @@ impl Machine {
         for inst in &data.insts {
             let outcome = self.read(inst.uses()).and_then(|()| match inst.op {
                 Op::Copy => self.copy(inst.defs(), inst.uses()),
+                Op::Call(_) => {
+                    self.contents.retain(|place, _| matches!(place, Place::Slot(_)));
+                    self.define(inst.defs())
+                }
                 _ => self.define(inst.defs()),
             });
             outcome.map_err(|problem| format!("`{inst}`: {problem}"))?;

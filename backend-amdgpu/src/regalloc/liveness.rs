@@ -4,6 +4,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ptx2gcn_midend::analysis::Cfg;
 
+use super::reg_set::RegSet;
 use crate::mir::{Block, BlockData, File, Function, Inst, Var, Word};
 
 pub struct Liveness {
@@ -93,7 +94,12 @@ impl Liveness {
             live.read(inst.uses(), file);
             let written = inst.defs().iter().filter(|word| word.var_in(file).is_some()).count();
             pressure = pressure.max(live.count).max(through + written);
-            demand = demand.max(live.count + extra_demand(inst, file));
+            let outlives_call = through > 0 && inst.transfers();
+            demand = demand.max(if outlives_call {
+                RegSet::CAPACITY + through
+            } else {
+                live.count + extra_demand(inst, file)
+            });
         }
         let params = data.params.iter().filter(|word| word.var_in(file).is_some()).count();
         live.write(&mut data.params, file);
@@ -115,6 +121,9 @@ pub fn extra_demand(inst: &Inst, file: File) -> usize {
             is_ours(&word) && uses[..at].iter().any(|w| w.as_var() == word.as_var())
         };
         copies = uses.iter().enumerate().filter(repeats).count();
+    }
+    if inst.transfers() {
+        return copies;
     }
     let results = inst.defs().iter().filter(is_ours).count();
     let reuses =

@@ -236,6 +236,9 @@ impl<'a> Spiller<'a> {
                 ranked[..ranked.len().saturating_sub(excess)].iter().map(|&(_, var)| var).collect();
         }
         self.forget_dead(inst.uses());
+        if inst.transfers() {
+            self.resident.clear();
+        }
         self.resident
             .extend(inst.defs().iter().filter(|word| !word.is_last()).filter_map(|word| word.var_in(file)));
         insts.push(inst);

@@ -11,13 +11,13 @@ use super::operands::any_vector;
 use crate::Error;
 use crate::mir::{Block, File, Inst, Mode, Op, Word, Words};
 
-/// The number with which `s_trap` asks the runtime to abort the launch.
-const TRAP_ABORT: u16 = 2;
-
 /// The first place after which global memory may differ from what it was at the launch. The scalar
 /// cache never sees a store, so only the loads before this may use it. Another thread's store is a
 /// race unless something here orders the two, and each such thing counts as a write.
 pub(super) fn first_write(source: &ir::Function, uniformity: &Uniformity) -> Option<(Block, usize)> {
+    if source.kernel().is_none() {
+        return Some((Block::ENTRY, 0));
+    }
     let writes = |op: ir::Op| match op.access() {
         Some((access, _)) => {
             op.has_effect()
@@ -117,9 +117,28 @@ impl Selector<'_> {
         Ok(old)
     }
 
+    /// Reads the dword with this index from an array in local memory.
+    pub(super) fn load_local(&mut self, array: Word, index: usize) -> Word {
+        let operands = self.local_dword(array, index);
+        self.emit_access(Opcode::ScratchLoadDword, operands, &[], false)[0]
+    }
+
+    pub(super) fn store_local(&mut self, array: Word, index: usize, value: Word) {
+        let operands = self.local_dword(array, index);
+        self.emit_access(Opcode::ScratchStoreDword, operands, &[&[value]], false);
+    }
+
+    fn local_dword(&mut self, array: Word, index: usize) -> Operands {
+        self.operands(
+            Space::Local,
+            &Address { base: smallvec![array], index: None, offset: 4 * index as i32 },
+            0,
+        )
+    }
+
     pub(super) fn synchronize(&mut self, op: ir::Op) {
         if op == ir::Op::Trap {
-            return self.emit(Inst::immediate(Opcode::STrap, TRAP_ABORT));
+            return self.emit(Inst::trap());
         }
         self.emit(Inst::new(Op::Drain, &[], &[]));
         match op {
@@ -151,7 +170,7 @@ impl Selector<'_> {
     }
 
     /// Adds to an address of either width.
-    fn advance(&mut self, base: &[Word], by: &[Word]) -> Words {
+    pub(super) fn advance(&mut self, base: &[Word], by: &[Word]) -> Words {
         match *base {
             [Word::Const(base)] if let Word::Const(by) = by[0] => {
                 smallvec![Word::Const(base.wrapping_add(by))]

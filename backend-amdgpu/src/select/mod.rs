@@ -10,6 +10,7 @@
 
 mod arguments;
 mod bits;
+mod call;
 mod divide;
 mod float;
 mod integer;
@@ -24,7 +25,7 @@ use std::ops::Range;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ptx2gcn_isa_amdgpu::{Opcode, Target};
 use ptx2gcn_midend::analysis::{KnownBits, Uniformity};
-use ptx2gcn_midend::ir::{self, KernelInfo, Location, Sign, Slot, Space, Symbol, Type, Value};
+use ptx2gcn_midend::ir::{self, Extent, Location, Sign, Slot, Space, Symbol, Type, Value};
 use smallvec::smallvec;
 
 use self::arguments::Arguments;
@@ -32,42 +33,50 @@ use self::operands::Copies;
 use crate::Error;
 use crate::abi::Interface;
 use crate::mir::{Block, BlockData, File, Function, Inst, Op, Terminator, Var, Word, Words};
+use crate::program::{Program, Unit};
 
-/// Translates a kernel that is shaped, and whose per-thread values are kept.
+/// Translates one function of a program. Without `use_scalar_unit`, no result but a mask stays in an SGPR.
 pub fn select(
-    source: &ir::Function,
-    kernel: &KernelInfo,
-    uniformity: &Uniformity,
+    program: &Program,
+    unit: &Unit,
     target: &Target,
+    use_scalar_unit: bool,
 ) -> Result<(Function, Interface), Error> {
+    let Unit { source, uniformity } = unit;
     let mut function = Function::default();
     let mut selector = Selector {
+        program,
         source,
         uniformity,
         target,
+        use_scalar_unit,
         known: KnownBits::new(source),
         use_counts: count_uses(source),
         first_write: memory::first_write(source, uniformity),
-        interface: Interface::new(&mut function.vars),
-        arguments: Arguments::new(kernel),
+        interface: Interface::new(&mut function.vars, source.kernel().is_some()),
+        arguments: Arguments::new(&program.kernel),
         param_vars: function.vars.watermark()..function.vars.watermark(),
         function,
         values: SecondaryMap::with_capacity(source.value_count()),
         whole_masks: EntitySet::new(),
         slot_offsets: SecondaryMap::new(),
+        overflow_area: (0, 0),
         copies: Copies::default(),
         block: Block::ENTRY,
         location: source.location,
     };
     selector.declare_blocks();
+    selector.receive_arguments();
     source.blocks.keys().try_for_each(|block| selector.block(block))?;
     Ok((selector.function, selector.interface))
 }
 
 struct Selector<'a> {
+    program: &'a Program,
     source: &'a ir::Function,
     uniformity: &'a Uniformity,
     target: &'a Target,
+    use_scalar_unit: bool,
     known: KnownBits,
     use_counts: SecondaryMap<Value, u32>,
     /// No global memory has been written before this block and instruction.
@@ -81,6 +90,8 @@ struct Selector<'a> {
     /// The predicates whose mask is all ones or all zeros, in inactive lanes too.
     whole_masks: EntitySet<Value>,
     slot_offsets: SecondaryMap<Slot, Option<u32>>,
+    /// The offset and size of the part of the frame for the values of calls that get no register.
+    overflow_area: (u32, u32),
     copies: Copies,
     block: Block,
     location: Location,
@@ -126,12 +137,13 @@ fn made_by_vector_unit(source: &ir::Function) -> EntitySet<Value> {
 impl<'a> Selector<'a> {
     fn declare_blocks(&mut self) {
         let floats = made_by_vector_unit(self.source);
-        for data in self.source.blocks.values() {
+        self.function.blocks.push(BlockData::default());
+        for data in self.source.blocks.values().skip(1) {
             let mut params = Vec::new();
             for &param in &data.params {
                 let ty = self.source[param].ty;
-                let is_scalar =
-                    ty == Type::B1 || (self.uniformity.is_uniform(param) && !floats.contains(param));
+                let is_scalar = ty == Type::B1
+                    || (self.use_scalar_unit && self.uniformity.is_uniform(param) && !floats.contains(param));
                 self.values[param] =
                     self.fresh(if is_scalar { File::Scalar } else { File::Vector }, self.dwords(ty));
                 params.extend_from_slice(&self.values[param]);
@@ -155,8 +167,9 @@ impl<'a> Selector<'a> {
             if ty == Type::B64 && self.fits(value, 32, Sign::Unsigned) {
                 words[1] = Word::Const(0);
             }
-            if in_divergent_loop && ty != Type::B1 && !self.uniformity.is_uniform(value) {
-                // It may be read after the loop, when an SGPR would hold another iteration's value.
+            // A divergent value may be read after the loop, when an SGPR would hold another iteration's.
+            let outlives_sgpr = in_divergent_loop && !self.uniformity.is_uniform(value);
+            if ty != Type::B1 && (outlives_sgpr || !self.use_scalar_unit) {
                 for word in words.iter_mut().filter(|word| word.var_in(File::Scalar).is_some()) {
                     *word = self.fresh_copy(File::Vector, &[*word])[0];
                 }
@@ -168,7 +181,8 @@ impl<'a> Selector<'a> {
             ir::Terminator::Branch(condition, [taken, other]) => {
                 self.branch(*condition, [taken.target, other.target])
             }
-            ir::Terminator::Exit | ir::Terminator::Return(_) => Terminator::Exit,
+            ir::Terminator::Return(results) => self.leave(results),
+            ir::Terminator::Exit => Terminator::Exit,
         };
         Ok(())
     }
@@ -182,7 +196,9 @@ impl<'a> Selector<'a> {
                 self.emit(Inst::new(Op::Address(variable), &[&address], &[]));
                 address
             }
-            ir::Op::SlotAddress(slot) => smallvec![Word::Const(self.slot_offset(slot))],
+            // Only dynamic shared memory is still without an address, and only in a function.
+            ir::Op::Address(Symbol::Variable(_)) => smallvec![Word::Const(self.program.kernel.shared_bytes)],
+            ir::Op::SlotAddress(slot) => smallvec![self.slot_address(slot)],
             ir::Op::Int(op) if ty == Type::B1 => self.predicate_logic(value, op, args)?,
             ir::Op::Int(op) if ty == Type::B64 => self.int64(value, op, args)?,
             ir::Op::Int(op) => smallvec![self.int(value, op, args)?],
@@ -210,16 +226,20 @@ impl<'a> Selector<'a> {
                 Words::new()
             }
             ir::Op::PerThread => self.fresh_copy(File::Vector, &self.words(args[0])),
-            ir::Op::Call(_) | ir::Op::Result(_) => {
-                return Err(self.unsupported("a call that cannot be inlined"));
+            ir::Op::Call(callee) => self.call(callee, args),
+            ir::Op::Result(index) if let ir::Op::Call(callee) = self.source[args[0]].op => {
+                self.call_result(args[0], callee, index as usize)
             }
-            ir::Op::CallIndirect | ir::Op::Address(Symbol::Function(_)) => {
-                return Err(self.unsupported("a function pointer"));
-            }
-            ir::Op::Param | ir::Op::Const(_) | ir::Op::Undef | ir::Op::Address(_) | ir::Op::Dot4(..) => {
-                return Err(self.unexpanded(op));
-            }
-            ir::Op::ToGeneric(_) | ir::Op::FromGeneric(_) | ir::Op::InSpace(_) => {
+            ir::Op::Param
+            | ir::Op::Const(_)
+            | ir::Op::Undef
+            | ir::Op::Address(_)
+            | ir::Op::Dot4(..)
+            | ir::Op::CallIndirect
+            | ir::Op::Result(_)
+            | ir::Op::ToGeneric(_)
+            | ir::Op::FromGeneric(_)
+            | ir::Op::InSpace(_) => {
                 return Err(self.unexpanded(op));
             }
         })
@@ -249,13 +269,21 @@ impl<'a> Selector<'a> {
         args
     }
 
-    fn slot_offset(&mut self, slot: Slot) -> u32 {
-        *self.slot_offsets[slot].get_or_insert_with(|| {
-            let extent = self.source.slots[slot];
-            let offset = self.interface.frame_bytes.next_multiple_of(extent.align.into());
-            self.interface.frame_bytes = offset + u64::from(extent.size);
-            offset as u32
-        })
+    fn slot_address(&mut self, slot: Slot) -> Word {
+        let offset = self.slot_offsets[slot].unwrap_or_else(|| self.reserve(self.source.slots[slot]));
+        self.slot_offsets[slot] = Some(offset);
+        self.frame_address(offset)
+    }
+
+    /// Gives the offset of a new part of the frame.
+    fn reserve(&mut self, extent: Extent) -> u32 {
+        let offset = self.interface.frame_bytes.next_multiple_of(extent.align.into());
+        self.interface.frame_bytes = offset + u64::from(extent.size);
+        offset as u32
+    }
+
+    fn frame_address(&mut self, offset: u32) -> Word {
+        self.advance(&[self.interface.stack], &[Word::Const(offset)])[0]
     }
 
     fn dwords(&self, ty: Type) -> usize {

@@ -186,7 +186,7 @@ impl Selector<'_> {
             }
         }
         if let Some(mask) = sources.get_mut(info.sources().len()) {
-            mask.iter_mut().enumerate().for_each(|(half, word)| *word = word.placed(Reg::VCC.plus(half)));
+            *mask = Word::placed_from(Reg::VCC, mask);
         }
         self.emit_with_results(opcode, &sources, mods, mode)
     }

@@ -48,7 +48,11 @@ impl Selector<'_> {
             self.whole_masks.insert(value);
             return self.salu(SCselectB64, &[&[Word::Const(u32::MAX); 2], &[Word::Const(0); 2]]);
         }
-        self.valu(by_width(opcodes(cond).1, self.source[a].ty), &[&self.words(a), &self.words(b)])
+        self.vector_compare(cond, self.source[a].ty, [self.words(a), self.words(b)])
+    }
+
+    pub(super) fn vector_compare(&mut self, cond: IntCond, ty: Type, [a, b]: [Words; 2]) -> Words {
+        self.valu(by_width(opcodes(cond).1, ty), &[&a, &b])
     }
 
     /// Sets SCC, if the scalar unit has the operands and the comparison.

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::{Cfg, Dominators, Loop, Loops};
 use crate::ir::{Block, Function};
 
-pub(super) fn order_blocks(function: &mut Function, exit: Option<Block>) {
+pub(super) fn order_blocks(function: &mut Function, last: Option<Block>) {
     let cfg = Cfg::of(function);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
@@ -13,7 +13,7 @@ pub(super) fn order_blocks(function: &mut Function, exit: Option<Block>) {
     // An inner loop stands in its parent's list as its header.
     let mut outside_loops = Vec::new();
     let mut members: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
-    for block in dominance_order(&cfg, &dominators).into_iter().filter(|&block| Some(block) != exit) {
+    for block in dominance_order(&cfg, &dominators).into_iter().filter(|&block| Some(block) != last) {
         let owner = loops.headed_by(block).map_or(loops.innermost(block), |id| loops.parent(id));
         owner.map_or(&mut outside_loops, |id| &mut members[id]).push(block);
     }
@@ -24,7 +24,7 @@ pub(super) fn order_blocks(function: &mut Function, exit: Option<Block>) {
         order.push(block);
         pending.extend(loops.headed_by(block).iter().flat_map(|&id| members[id].iter().rev()));
     }
-    order.extend(exit);
+    order.extend(last);
     function.reorder_blocks(&order);
 }
 

@@ -5,7 +5,7 @@
 //!
 //! - The graph is reducible. Each loop has one preheader and one latch, and both end in a jump.
 //! - Only jumps carry arguments or lead to a block with several predecessors.
-//! - At most one block exits. It is empty, and last.
+//! - At most one block exits. It is empty, and last. At most one returns, and is last if none exits.
 //! - Blocks are numbered in execution order: only back edges point backwards, a loop's blocks are
 //!   consecutive, and within that constraint so are the blocks that any one block dominates.
 //!
@@ -26,11 +26,11 @@ use crate::ir::{Block, Edge, Function, Terminator};
 
 /// Brings a function into the form that this module describes.
 pub fn shape(function: &mut Function) {
-    let exit = unify_exits(function);
+    let last = unify_exits(function).or(unify_returns(function));
     split_branch_edges(function);
     reducible::make_reducible(function);
     simplify_loops(function);
-    layout::order_blocks(function, exit);
+    layout::order_blocks(function, last);
 }
 
 fn unify_exits(function: &mut Function) -> Option<Block> {
@@ -44,6 +44,21 @@ fn unify_exits(function: &mut Function) -> Option<Block> {
     let exit = function.add_block();
     exits.into_iter().for_each(|block| function.blocks[block].terminator = Terminator::Jump(exit.into()));
     Some(exit)
+}
+
+fn unify_returns(function: &mut Function) -> Option<Block> {
+    let mut last = None;
+    for block in function.blocks.keys() {
+        let Terminator::Return(args) = function.blocks[block].terminator.clone() else { continue };
+        let target = *last.get_or_insert_with(|| {
+            let last = function.add_block();
+            let results = args.iter().map(|&arg| function.add_param(last, function[arg].ty)).collect();
+            function.blocks[last].terminator = Terminator::Return(results);
+            last
+        });
+        function.blocks[block].terminator = Terminator::Jump(Edge { target, args });
+    }
+    last
 }
 
 fn split_branch_edges(function: &mut Function) {

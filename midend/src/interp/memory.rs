@@ -1,12 +1,11 @@
 //! The interpreter's address map, and global memory.
 
-use crate::ir::{FunctionId, Space};
+use crate::ir::Space;
 
 /// Fills whatever is unspecified.
 pub(super) const GARBAGE: u8 = 0xa5;
 /// The generic address of the kernel's arguments.
 pub(super) const PARAM_BASE: u64 = 0x2000_0000_1000;
-const FUNCTIONS: u64 = 0x1000_0000_0000;
 /// Just below a multiple of 4 GiB, so that a lost carry in an address shows.
 const BUFFERS: u64 = 0x7f00_ffff_ff00;
 /// Unmapped bytes between buffers, so that a stray access faults.
@@ -26,14 +25,6 @@ pub(super) fn generic_base(space: Space) -> u64 {
 pub(super) fn space_of(pointer: u64) -> Space {
     let holds = |&space: &Space| pointer.wrapping_sub(generic_base(space)) >> 32 == 0;
     [Space::Shared, Space::Local, Space::Param].into_iter().find(holds).unwrap_or(Space::Global)
-}
-
-pub(super) fn function_address(function: FunctionId) -> u64 {
-    FUNCTIONS + u64::from(function.as_u32())
-}
-
-pub(super) fn function_at(address: u64) -> Option<FunctionId> {
-    u32::try_from(address.wrapping_sub(FUNCTIONS)).ok().filter(|&id| id != u32::MAX).map(FunctionId::from_u32)
 }
 
 /// The indices of `length` bytes from `start`.

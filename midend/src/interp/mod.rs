@@ -116,7 +116,7 @@ impl<'m> Interpreter<'m> {
             for init in &module.variables[id].addresses {
                 let target = match init.symbol {
                     Symbol::Variable(target) => variables[target].unwrap_or(0),
-                    Symbol::Function(target) => memory::function_address(target),
+                    Symbol::Function(target) => target.pointer(),
                 };
                 if let Some(bytes) = memory.range_mut(base + u64::from(init.offset), 8) {
                     bytes.copy_from_slice(&target.wrapping_add_signed(init.addend).to_le_bytes());

@@ -110,7 +110,7 @@ impl<'m> Thread<'m> {
                 Op::Barrier => return Ok(Pause::Barrier),
                 Op::Call(callee) => self.call(context.module, Some(callee), &args)?,
                 Op::CallIndirect => {
-                    self.call(context.module, memory::function_at(args[0].bits as u64), &args[1..])?;
+                    self.call(context.module, FunctionId::from_pointer(args[0].bits as u64), &args[1..])?;
                 }
                 _ => {
                     self.frame.values[value.index()] = match eval::evaluate(inst.op, inst.ty, &args) {
@@ -196,7 +196,7 @@ impl<'m> Thread<'m> {
         let pointer = args.first().map_or(0, |arg| arg.bits as u64);
         Ok(u128::from(match inst.op {
             Op::Special(special) => self.special(special, context),
-            Op::Address(Symbol::Function(id)) => memory::function_address(id),
+            Op::Address(Symbol::Function(id)) => id.pointer(),
             Op::Address(Symbol::Variable(id)) => (context.variables[id])
                 .or_else(|| context.layout.address(id).map(u64::from))
                 .ok_or_else(|| Fault::Undefined(context.module.variables[id].name.clone()))?,

@@ -9,6 +9,18 @@ use super::{Extent, Function, Location, Space};
 pub struct FunctionId(u32);
 entity_impl!(FunctionId, "fn");
 
+impl FunctionId {
+    /// The value of a pointer to this function, where functions have no addresses. Never null.
+    pub fn pointer(self) -> u64 {
+        u64::from(self.0) + 1
+    }
+
+    /// The inverse of [`Self::pointer`].
+    pub fn from_pointer(pointer: u64) -> Option<Self> {
+        u32::try_from(pointer).ok()?.checked_sub(1).map(Self)
+    }
+}
+
 /// Names a variable of a module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId(u32);

@@ -1,6 +1,7 @@
 //! The transformations, one to a file. `pipeline` names and orders them.
 
 mod dead_code;
+mod dispatch;
 mod expand;
 mod hoist;
 mod infer_spaces;
@@ -15,6 +16,7 @@ mod split_addresses;
 
 use cranelift_entity::SecondaryMap;
 pub(crate) use dead_code::remove_dead_code;
+pub(crate) use dispatch::dispatch_calls;
 pub(crate) use expand::expand;
 pub(crate) use hoist::hoist;
 pub(crate) use infer_spaces::infer_spaces;

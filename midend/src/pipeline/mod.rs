@@ -57,6 +57,7 @@ const DEAD_CODE: Pass = Pass { name: "dead-code", run: |f, _| passes::remove_dea
 const INFER_SPACES: Pass = Pass { name: "infer-spaces", run: |f, _| passes::infer_spaces(f) };
 const NARROW: Pass = Pass { name: "narrow", run: |f, _| passes::narrow(f) };
 const SIMPLIFY_CFG: Pass = Pass { name: "simplify-cfg", run: |f, _| passes::simplify_cfg(f) };
+const DISPATCH: Pass = Pass { name: "dispatch", run: |f, with| passes::dispatch_calls(f, with.module) };
 const EXPAND: Pass = Pass { name: "expand", run: |f, with| passes::expand(f, with.target, with.level > O0) };
 const SHAPE: Pass = Pass { name: "shape", run: |f, _| flow::shape(f) };
 const HOIST: Pass = Pass { name: "hoist", run: |f, _| passes::hoist(f) };
@@ -74,6 +75,7 @@ impl Pass {
         INFER_SPACES,
         NARROW,
         SIMPLIFY_CFG,
+        DISPATCH,
         EXPAND,
         SHAPE,
         HOIST,
@@ -103,7 +105,7 @@ impl Pipeline<'_> {
     pub fn run(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
         self.optimize(function, observer)?;
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
-        from(O0, &[EXPAND, DEAD_CODE, SHAPE])?;
+        from(O0, &[DISPATCH, EXPAND, DEAD_CODE, SHAPE])?;
         from(O2, &[HOIST])?;
         from(O1, &[SPLIT_ADDRESSES, DEAD_CODE])
     }

@@ -1,0 +1,116 @@
+//! Both sides of a call, by the convention in [`abi`](crate::abi).
+
+use ptx2gcn_midend::ir::{Extent, FunctionId, IntCond, Sign, Type, Value};
+use smallvec::smallvec;
+
+use super::Selector;
+use crate::abi::{FIRST_VALUE, RETURN_ADDRESS, STACK, VALUE_REGISTERS};
+use crate::mir::{Block, File, Inst, Mode, Op, Terminator, Word, Words};
+use crate::program::result_types;
+
+/// The dwords in which a value crosses a call. A predicate goes as 0 or 1.
+fn width(ty: Type) -> usize {
+    ty.bits().div_ceil(32) as usize
+}
+
+fn total_width(types: &[Type]) -> usize {
+    types.iter().copied().map(width).sum()
+}
+
+impl Selector<'_> {
+    /// Gives the words of all results.
+    pub(super) fn call(&mut self, callee: FunctionId, args: &[Value]) -> Words {
+        let (unit, context) = (self.program.indices[callee], self.program.context);
+        let result_count = total_width(result_types(&self.program.units[unit].source));
+        let mut values: Words = self.interface.thread_id[..context.thread_ids].into();
+        args.iter().for_each(|&arg| values.extend(self.pack(arg)));
+
+        let overflow_size = 4 * values.len().max(result_count).saturating_sub(VALUE_REGISTERS) as u32;
+        let overflow = self.overflow_area(overflow_size);
+        let values = self.send(values, overflow);
+        let scalars = self.fresh_copy(
+            File::Scalar,
+            &self.interface.scalars_for_call(self.interface.stack, overflow, context),
+        );
+        let mut results = self.fresh(File::Vector, result_count.min(VALUE_REGISTERS));
+        let mut call = Inst::new(
+            Op::Call(unit as u32),
+            &[&Word::placed_from(FIRST_VALUE, &results)],
+            &[&Word::placed_from(STACK, &scalars), &values],
+        );
+        call.mode = Mode::DEFAULT;
+        self.emit(call);
+        self.receive_overflow(&mut results, result_count, overflow);
+        results
+    }
+
+    pub(super) fn call_result(&mut self, call: Value, callee: FunctionId, index: usize) -> Words {
+        let types = result_types(&self.program.units[self.program.indices[callee]].source);
+        let words: Words = self.values[call][total_width(&types[..index])..][..width(types[index])].into();
+        self.unpack(words, types[index])
+    }
+
+    /// Defines the parameters of a function's entry block.
+    pub(super) fn receive_arguments(&mut self) {
+        let params = &self.source.blocks[Block::ENTRY].params;
+        let count: usize = params.iter().map(|&param| width(self.source[param].ty)).sum();
+        let mut values =
+            self.fresh(File::Vector, count.min(VALUE_REGISTERS - self.program.context.thread_ids));
+        let Some(caller) = &mut self.interface.caller else { return };
+        caller.values.clone_from(&values);
+        let overflow = caller.overflow;
+        self.receive_overflow(&mut values, count, overflow);
+        let mut values = values.into_iter();
+        for &param in params {
+            let ty = self.source[param].ty;
+            self.values[param] = self.unpack(values.by_ref().take(width(ty)).collect(), ty);
+        }
+    }
+
+    pub(super) fn leave(&mut self, results: &[Value]) -> Terminator {
+        let Some(caller) = self.interface.caller.clone() else { return Terminator::Exit };
+        let values = results.iter().flat_map(|&result| self.pack(result)).collect();
+        let values = self.send(values, caller.overflow);
+        let (stack, address) =
+            (self.interface.stack.placed(STACK), Word::placed_from(RETURN_ADDRESS, &caller.return_address));
+        let mut leave = Inst::new(Op::Return, &[], &[&[stack], &address, &values]);
+        leave.mode = Mode::DEFAULT;
+        self.emit(leave);
+        Terminator::Return
+    }
+
+    /// Calls share the area, unless one needs a larger.
+    fn overflow_area(&mut self, size: u32) -> Word {
+        if size > self.overflow_area.1 {
+            self.overflow_area = (self.reserve(Extent { size, align: 4 }), size);
+        }
+        self.frame_address(self.overflow_area.0)
+    }
+
+    /// Stores the words that get no register, and gives the others.
+    fn send(&mut self, mut values: Words, overflow: Word) -> Words {
+        let rest = values.drain(values.len().min(VALUE_REGISTERS)..).collect::<Words>();
+        rest.into_iter().enumerate().for_each(|(index, word)| self.store_local(overflow, index, word));
+        Word::placed_from(FIRST_VALUE, &self.fresh_copy(File::Vector, &values))
+    }
+
+    fn receive_overflow(&mut self, values: &mut Words, count: usize, overflow: Word) {
+        (0..count - values.len()).for_each(|index| values.push(self.load_local(overflow, index)));
+    }
+
+    fn pack(&mut self, value: Value) -> Words {
+        if self.source[value].ty == Type::B1 {
+            self.extend(value, Type::B32, Sign::Unsigned)
+        } else {
+            self.words(value)
+        }
+    }
+
+    fn unpack(&mut self, words: Words, ty: Type) -> Words {
+        if ty == Type::B1 {
+            self.vector_compare(IntCond::Ne, Type::B32, [words, smallvec![Word::Const(0)]])
+        } else {
+            words
+        }
+    }
+}
