@@ -11,6 +11,7 @@ mod mir;
 mod pipeline;
 mod program;
 mod regalloc;
+mod schedule;
 mod select;
 
 pub use pipeline::{Backend, CompiledKernel, Options, capabilities};

@@ -3,7 +3,7 @@
 use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, FloatMode, Kernel};
 use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Target};
 use ptx2gcn_midend::ir::{self, KernelInfo, Location};
-use ptx2gcn_midend::pipeline::{Capabilities, Observer, Pipeline};
+use ptx2gcn_midend::pipeline::{Capabilities, Observer, OptLevel, Pipeline};
 
 use crate::abi::Interface;
 use crate::emit::{Code, Emitter};
@@ -11,7 +11,7 @@ use crate::late::Frame;
 use crate::mir::{File, Function, Op, Reg};
 use crate::program::{Program, Unit};
 use crate::regalloc::{self, Budget, Usage};
-use crate::{Error, dead_code, late, linearize, select};
+use crate::{Error, dead_code, late, linearize, schedule, select};
 
 /// With fewer registers than these, the widest instructions might not fit.
 const FEWEST_VGPRS: usize = 16;
@@ -188,6 +188,10 @@ impl Backend<'_> {
         dead_code::remove_dead_code(&mut function);
         interface.declare_vector_inputs(&mut function, program.context);
         observer.after("select", &function)?;
+        if self.midend.level > OptLevel::O0 {
+            schedule::hoist_loads(&mut function, Budget { target, file: File::Vector, limit: vgprs });
+            observer.after("schedule", &function)?;
+        }
 
         let vector = self.allocate_file(&mut function, File::Vector, vgprs, "allocate-vgprs", observer)?;
         let spill_area = interface.frame_bytes.next_multiple_of(4);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ptx2gcn_isa_amdgpu::{Flag, Format, Modifiers, Opcode};
-use ptx2gcn_midend::ir::{Location, VariableId};
+use ptx2gcn_midend::ir::{Location, Ordering, VariableId};
 use smallvec::SmallVec;
 
 use super::{File, Word};
@@ -63,6 +63,8 @@ pub struct Inst {
     /// The float mode that it must run in.
     pub mode: Mode,
     pub location: Location,
+    /// What other threads may do to the memory that it loads.
+    pub ordering: Ordering,
     words: SmallVec<[Word; 8]>,
     /// Operand `i` is `words[bounds[i]..bounds[i + 1]]`. Results come first.
     bounds: [u16; Self::MAX_OPERANDS + 1],
@@ -85,6 +87,7 @@ impl Inst {
             mods: Modifiers::default(),
             mode: Mode::default(),
             location: Location::default(),
+            ordering: Ordering::Weak,
             words,
             bounds,
             result_count: results.len() as u8,
@@ -187,8 +190,10 @@ impl Inst {
 
     /// Whether it must run even if nothing uses its results.
     pub fn has_effect(&self) -> bool {
-        // A load that bypasses the cache is volatile or atomic.
-        self.drains() || self.mods.glc || self.has(Flag::Store) || self.has(Flag::SideEffects)
+        self.drains()
+            || self.ordering == Ordering::Relaxed
+            || self.has(Flag::Store)
+            || self.has(Flag::SideEffects)
     }
 
     /// Whether control passes to another function.

@@ -15,7 +15,7 @@ mod spill;
 pub use checker::check;
 use ptx2gcn_isa_amdgpu::Target;
 
-use self::liveness::Liveness;
+pub use self::liveness::Liveness;
 use crate::mir::{File, Function};
 
 /// One register file, as allocation sees it.
@@ -39,7 +39,7 @@ impl Budget<'_> {
     }
 
     /// The most registers that cost no more occupancy than `needed` do.
-    fn round_up(&self, needed: usize) -> usize {
+    pub fn round_up(&self, needed: usize) -> usize {
         let (target, needed_u32) = (self.target, needed as u32);
         let most = match self.file {
             File::Vector => target.max_vgprs(target.waves_with_vgprs(needed_u32)),

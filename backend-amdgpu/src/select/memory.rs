@@ -75,6 +75,7 @@ impl Selector<'_> {
                 &[],
                 glc,
             ));
+            self.last_emitted().ordering = access.ordering;
         }
         Ok(words)
     }

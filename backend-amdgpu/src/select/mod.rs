@@ -330,6 +330,12 @@ impl<'a> Selector<'a> {
         self.function.blocks[self.block].insts.push(inst);
     }
 
+    fn last_emitted(&mut self) -> &mut Inst {
+        let insts = &mut self.function.blocks[self.block].insts;
+        let last = insts.len() - 1;
+        &mut insts[last]
+    }
+
     /// Appends to an earlier block.
     fn within<T>(&mut self, block: Block, emit: impl FnOnce(&mut Self) -> T) -> T {
         let current = std::mem::replace(&mut self.block, block);
