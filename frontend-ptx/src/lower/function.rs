@@ -210,15 +210,16 @@ impl<'a> Lowerer<'a> {
         match self.scopes.get(name) {
             Some(Symbol::Refused) => Err(Problem::CONSEQUENCE),
             Some(symbol) => Ok(symbol),
-            None if self.body.incomplete && self.globals.get(name).is_none() => Err(Problem::CONSEQUENCE),
-            None => self.globals.resolve(name),
+            None if self.globals.get(name).is_some() => self.globals.resolve(name),
+            None if self.body.incomplete => Err(Problem::CONSEQUENCE),
+            None => self.scopes.beyond_range(name).map_or_else(|| self.globals.resolve(name), Err),
         }
     }
 
     pub fn label(&self, name: &str) -> Result<Block> {
         match self.scopes.get(name) {
             Some(Symbol::Label(block)) => Ok(block),
-            None if self.body.incomplete => Err(Problem::CONSEQUENCE),
+            None if self.body.incomplete || self.globals.incomplete => Err(Problem::CONSEQUENCE),
             _ => Err(Problem::new(name, format!("there is no label {} in scope", Quoted(name)))),
         }
     }

@@ -80,6 +80,7 @@ fn check_header(tree: &ast::Module) -> Result {
     }
     match tree.address_size {
         Some("64") => Ok(()),
+        None if tree.incomplete => Ok(()),
         size => Err(Problem::new(size.unwrap_or(tree.target[0]), "only 64-bit addressing is supported")
             .note("the header must say `.address_size 64`")),
     }

@@ -234,7 +234,7 @@ impl Lowerer<'_> {
     pub fn read_vector(&mut self, operand: &Operand, ty: Type, lanes: u8, fit: Fit) -> Result<Values> {
         match &operand.kind {
             OperandKind::Vector(elements) => {
-                check_length(operand, elements, lanes)?;
+                self.check_elements(operand, elements, lanes, fit)?;
                 elements.iter().map(|element| self.read_fitting(element, ty, fit.in_braces())).collect()
             }
             _ if lanes == 1 => Ok(Values::from_elem(self.read_fitting(operand, ty, fit)?, 1)),
@@ -257,7 +257,7 @@ impl Lowerer<'_> {
     pub fn write_vector(&mut self, operand: &Operand, ty: Type, fit: Fit, values: &[Value]) -> Result {
         match (&operand.kind, values) {
             (OperandKind::Vector(elements), _) => {
-                check_length(operand, elements, values.len() as u8)?;
+                self.check_elements(operand, elements, values.len() as u8, fit)?;
                 let mut pairs = elements.iter().zip(values);
                 pairs.try_for_each(|(element, &value)| {
                     self.write_or_discard(element, ty, fit.in_braces(), value)
@@ -274,14 +274,21 @@ impl Lowerer<'_> {
             }
         }
     }
-}
 
-fn check_length(vector: &Operand, elements: &[Operand], lanes: u8) -> Result {
-    if elements.len() == usize::from(lanes) {
-        return Ok(());
+    fn check_elements(&self, vector: &Operand, elements: &[Operand], lanes: u8, fit: Fit) -> Result {
+        if elements.len() != usize::from(lanes) {
+            let message = format!("this vector has {} elements, but {lanes} are needed", elements.len());
+            return Err(Problem::new(vector.text, message));
+        }
+        let named = elements
+            .iter()
+            .filter(|element| fit == Fit::Wider && matches!(element.kind, OperandKind::Name(_)));
+        let mut widths = named.filter_map(|element| Some(self.register(element).ok()?.ty.bits()));
+        match widths.next() {
+            Some(first) if widths.any(|width| width != first) => {
+                Err(Problem::new(vector.text, "the registers of this vector differ in width"))
+            }
+            _ => Ok(()),
+        }
     }
-    Err(Problem::new(
-        vector.text,
-        format!("this vector has {} elements, but {lanes} are needed", elements.len()),
-    ))
 }

@@ -122,6 +122,9 @@ impl Lowerer<'_> {
         let space = self.space_of(inst);
         let (name, index, offset) = match &operand.kind {
             &OperandKind::Address(Some(name), offset) => (name, None, offset),
+            OperandKind::Address(None, _) if space != Space::Local => {
+                return Err(Problem::new(operand.text, "only a local address can be a plain number"));
+            }
             &OperandKind::Address(None, offset) => {
                 let base = self.e.constant(space.pointer_type(), offset as u64);
                 return Ok(Place::Memory(Pointer { space, base, offset: 0 }));

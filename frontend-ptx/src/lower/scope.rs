@@ -7,6 +7,8 @@ use super::Result;
 use super::globals::duplicate;
 use super::variable::element_bytes;
 use crate::ast::{self, StateSpace, Type};
+use crate::diagnostic::Quoted;
+use crate::report::Problem;
 
 #[derive(Clone, Copy)]
 pub(super) enum Symbol<'a> {
@@ -153,11 +155,17 @@ impl<'a> Scopes<'a> {
         })
     }
 
+    /// The error for an unbound name that a longer range would hold. It reads the same for all such names.
+    pub fn beyond_range(&self, name: &str) -> Option<Problem> {
+        let (prefix, _) = Some(split_number(name)).filter(|(_, number)| !number.is_empty())?;
+        let range = format!("{prefix}<{}>", self.bindings[*self.ranges.get(prefix)? as usize].range?);
+        Some(Problem::new(name, format!("this register is beyond the declared range {}", Quoted(&range))))
+    }
+
     /// The innermost binding of a name, and the name's number if that binding is a range.
     fn find(&self, name: &str) -> Option<(u32, u32)> {
         let single = self.names.get(name).map(|&binding| (binding, 0));
-        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
-        let (prefix, number) = name.split_at(name.len() - digits);
+        let (prefix, number) = split_number(name);
         let in_range = number.parse().ok().and_then(|number: u32| {
             std::iter::successors(self.ranges.get(prefix).copied(), |&binding| {
                 self.bindings[binding as usize].shadows
@@ -167,4 +175,9 @@ impl<'a> Scopes<'a> {
         });
         single.max(in_range)
     }
+}
+
+/// The prefix and the trailing digits of a name.
+fn split_number(name: &str) -> (&str, &str) {
+    name.split_at(name.len() - name.bytes().rev().take_while(u8::is_ascii_digit).count())
 }

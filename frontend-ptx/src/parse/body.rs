@@ -56,7 +56,7 @@ pub(super) fn body<'a>(text: &'a str, mut body: Body<'a>, report: &mut Report) -
                         skip_statement(input)
                     };
                     let skipped = between(input, rest);
-                    body.incomplete |= skipped.starts_with('.') || skipped.contains([':', '\n']);
+                    body.incomplete |= skipped.starts_with('.') || skipped.contains([':', '<', '\n']);
                     input = rest;
                 }
             },
@@ -80,13 +80,15 @@ pub(super) fn starts_function(input: &str) -> bool {
 
 /// Skips to the next `;`, or to a `}` that closes a scope and not a vector.
 fn skip_statement(input: &str) -> &str {
+    let mut in_vector = false;
     for (at, byte) in punctuation(input) {
+        let rest = &input[at + 1..];
         match byte {
-            b';' => return &input[at + 1..],
-            b'}' if at > 0 && !matches!(peek(&input[at + 1..]), b',' | b';' | b']' | b'|' | b')') => {
+            b';' => return rest,
+            b'}' if !in_vector && !matches!(peek(rest), b',' | b';' | b']' | b'|' | b')') => {
                 return &input[at..];
             }
-            _ => {}
+            _ => in_vector = byte == b'{',
         }
     }
     &input[input.len()..]

@@ -295,7 +295,7 @@ pub(super) fn bracketed<'a, T>(
 
 /// Splits a mnemonic into its opcode and its dotted words.
 pub(crate) fn mnemonic_words(mnemonic: &str) -> (&str, impl Iterator<Item = &str>) {
-    let (opcode, mut rest) = mnemonic.split_at(name_end(mnemonic, 0));
+    let (opcode, mut rest) = mnemonic.split_at(name_end(mnemonic, 1));
     let words = std::iter::from_fn(move || {
         let word;
         (rest, word) = dotted(rest).ok()?;
