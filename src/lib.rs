@@ -3,7 +3,7 @@
 //! [`compile`] takes bytes and gives bytes. It reads no file, prints nothing, keeps no state between
 //! calls, and may be called from many threads at once.
 //!
-//! ```no_run
+//! ```
 //! let ptx = std::fs::read("examples/saxpy/kernel.ptx")?;
 //! let options = ptx2gcn::Options::new("gfx900".parse()?).source_name("kernel.ptx");
 //! let compiled = ptx2gcn::compile(&ptx, &options)?;

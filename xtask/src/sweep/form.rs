@@ -25,6 +25,8 @@ pub(super) struct StatedError {
 pub struct Form {
     /// The opcode, then any literals, then `carry` if the flag is recorded, joined by commas.
     pub name: String,
+    /// The compiler must refuse it, for now.
+    pub is_unsupported: bool,
     pub(super) opcode: String,
     pub(super) destination: Type,
     pub(super) sources: Vec<Source>,
@@ -67,6 +69,7 @@ impl Form {
             destination: ty(destination).context("unknown type")?,
             sources: Vec::new(),
             records_carry: false,
+            is_unsupported: false,
             error: StatedError::default(),
         };
         for &word in operands {
@@ -79,6 +82,7 @@ impl Form {
         for option in options.split_whitespace() {
             match option.split_once('=') {
                 None if option == "carry" => form.records_carry = true,
+                None if option == "unsupported" => form.is_unsupported = true,
                 Some(("ulp", ulps)) => form.error.ulps = ulps.parse()?,
                 Some(("rel", power)) => form.error.relative = power.parse::<f64>()?.exp2(),
                 Some(("abs", power)) => form.error.absolute = power.parse::<f64>()?.exp2(),

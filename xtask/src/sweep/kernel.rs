@@ -35,7 +35,7 @@ impl Form {
             cases / BLOCK
         );
         fs::create_dir_all(folder)?;
-        fs::write(folder.join("kernel.ptx"), self.ptx())?;
+        fs::write(folder.join("kernel.ptx"), self.ptx(cases))?;
         fs::write(folder.join("in.npy"), Array::flat(Element::Unsigned(8), input).to_npy())?;
         fs::write(folder.join("blank.npy"), output.to_npy())?;
         let path = folder.join("launch.toml");
@@ -47,8 +47,8 @@ impl Form {
     }
 
     /// The module, whose one kernel computes one case per thread.
-    pub fn ptx(&self) -> String {
-        let body = self.body(self.cases()).join(";\n\t");
+    fn ptx(&self, cases: usize) -> String {
+        let body = self.body(cases).join(";\n\t");
         let size = self.output_element().size();
         format!(
             ".version 8.1\n.target sm_90\n.address_size 64\n\n\

@@ -43,11 +43,11 @@ impl Recording {
         Ok(Self { entries })
     }
 
-    /// What the GPU gave for `form`.
-    pub fn results(&self, form: &Form) -> Result<Array> {
-        let (inputs, results) = self.entries.get(&form.name).context("the form has not been recorded")?;
+    /// What the GPU gave for `form`, if it has run it.
+    pub fn results(&self, form: &Form) -> Result<Option<Array>> {
+        let Some((inputs, results)) = self.entries.get(&form.name) else { return Ok(None) };
         ensure!(*inputs == checksum(&form.input_bytes()), "the form was recorded with other inputs");
-        Ok(Array::flat(form.output_element(), results.clone()))
+        Ok(Some(Array::flat(form.output_element(), results.clone())))
     }
 }
 

@@ -6,11 +6,9 @@ use super::form::{Form, StatedError};
 use super::inputs;
 use super::types::{Format, Type, ones};
 
-const EXAMPLES: usize = 4;
-
 impl Form {
-    /// Describes the cases in which `got` differs from `recorded` by more than PTX allows.
-    pub fn disagreement(&self, got: &Array, recorded: &Array) -> Option<String> {
+    /// Describes each case in which `got` differs from `recorded` by more than PTX allows.
+    pub fn differences(&self, got: &Array, recorded: &Array) -> Vec<String> {
         let columns = inputs::columns(&self.input_types());
         let cases = got.bits().zip(recorded.bits()).enumerate().filter_map(|(row, (got, recorded))| {
             let inputs: Vec<u64> = columns.iter().map(|column| column[row]).collect();
@@ -19,16 +17,20 @@ impl Form {
                 format!("({}) gives {got:#x}, not {recorded:#x}", inputs.join(", "))
             })
         });
-        let wrong: Vec<_> = cases.collect();
-        let examples = wrong[..wrong.len().min(EXAMPLES)].join("; ");
-        (!wrong.is_empty())
-            .then(|| format!("{} of {} cases differ: {examples}", wrong.len(), columns[0].len()))
+        cases.collect()
     }
 
     /// Whether PTX says what the result is.
     fn is_defined(&self, inputs: &[u64]) -> bool {
-        let is_integer = matches!(self.destination, Type::Integer { .. });
-        !(is_integer && matches!(self.mnemonic(), "div" | "rem") && inputs.get(1) == Some(&0))
+        match (self.mnemonic(), self.destination, inputs) {
+            ("div" | "rem", Type::Integer { .. }, [_, 0]) => false,
+            // The position and the length are "restricted" to 255. The 64-bit forms do not wrap them.
+            ("bfe", Type::Integer { bits: 64 }, [_, field @ ..])
+            | ("bfi", Type::Integer { bits: 64 }, [_, _, field @ ..]) => {
+                field.iter().all(|&amount| amount <= 255)
+            }
+            _ => true,
+        }
     }
 
     fn agree(&self, got: u64, recorded: u64) -> bool {

@@ -1,0 +1,65 @@
+//! The tests that are driven by data: launch files, and the table of instruction forms.
+//! `docs/testing.md` says how to add one.
+
+mod assembly;
+mod kernels;
+mod sabotage;
+mod sweeps;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, anyhow, ensure};
+use libtest_mimic::{Arguments, Trial};
+
+const MCPU: &str = "-mcpu=gfx900";
+
+fn main() -> Result<ExitCode> {
+    let mut trials = Vec::new();
+    for case in cases()? {
+        trials.extend(kernels::trials(&case));
+        trials.push(assembly::trial(&case));
+    }
+    trials.extend(sabotage::trials());
+    trials.extend(sweeps::trials()?);
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+/// A launch file of this repository.
+#[derive(Clone)]
+struct Case {
+    /// Its path from the parent of the folder that was searched.
+    name: String,
+    path: PathBuf,
+}
+
+fn cases() -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for (parent, folder) in [("", "examples"), ("tests", "kernels")] {
+        let parent = xtask::workspace().join(parent);
+        for path in xtask::launch_files(&parent.join(folder))? {
+            cases.push(Case { name: path.strip_prefix(&parent)?.to_string_lossy().replace('\\', "/"), path });
+        }
+    }
+    Ok(cases)
+}
+
+/// A test that is given a scratch folder.
+fn trial(name: String, test: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, move || Ok(test(tempfile::tempdir()?.path()).map_err(|error| format!("{error:#}"))?))
+}
+
+fn ptx2gcn() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_ptx2gcn"))
+}
+
+/// What a command that must succeed prints.
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().map_err(|error| anyhow!("cannot run {command:?}: {error}"))?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(output.stdout)
+}
+
+fn compile(ptx: &Path, flags: &[&str]) -> Result<Vec<u8>> {
+    output(ptx2gcn().arg(ptx).args([MCPU, "-o", "-"]).args(flags))
+}

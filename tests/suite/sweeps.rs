@@ -1,0 +1,79 @@
+//! Holds the interpreter and the simulated machine code to a reference for each instruction form: what an
+//! NVIDIA GPU gave, or for a form that none has run, what the interpreter gives without optimisation.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use libtest_mimic::Trial;
+use ptx2gcn_launch::Array;
+use xtask::sweep::{Form, OUTPUT, Recording, forms};
+
+use crate::{MCPU, output, ptx2gcn, trial};
+
+/// How many differing cases a failure shows.
+const EXAMPLES: usize = 4;
+
+pub fn trials() -> Result<Vec<Trial>> {
+    let file = xtask::workspace().join("tests/hardware/sweeps.zlib");
+    let recording = Arc::new(Recording::decode(&fs::read(file)?)?);
+    let mut families = BTreeMap::<String, Vec<Form>>::new();
+    for form in forms()? {
+        families.entry(form.mnemonic().to_owned()).or_default().push(form);
+    }
+    let sweeps = families.into_iter().map(|(mnemonic, forms)| {
+        let recording = recording.clone();
+        trial(format!("sweep::{mnemonic}"), move |scratch| {
+            let problems = forms.iter().flat_map(|form| {
+                let problems = disagreements(form, &recording, scratch)
+                    .unwrap_or_else(|error| vec![format!("{error:#}")]);
+                problems.into_iter().map(|problem| format!("{}: {problem}", form.name))
+            });
+            let problems: Vec<_> = problems.collect();
+            ensure!(problems.is_empty(), "{}", problems.join("\n"));
+            Ok(())
+        })
+    });
+    Ok(sweeps.collect())
+}
+
+fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<Vec<String>> {
+    let (launch, saved) = (form.write_launch(scratch)?, scratch.join("saved"));
+    if form.is_unsupported {
+        let refusal = ptx2gcn().arg("run").arg(&launch).arg(MCPU).output()?;
+        ensure!(!refusal.status.success(), "it is supported now: remove `unsupported` from its row");
+        return Ok(Vec::new());
+    }
+    let run = |flags: &[&str]| {
+        output(ptx2gcn().arg("run").arg(&launch).arg(MCPU).args(flags).arg("--save").arg(&saved))?;
+        anyhow::Ok(Array::from_npy(&fs::read(saved.join(format!("{OUTPUT}.npy")))?)?)
+    };
+    let (source, reference) = match recording.results(form)? {
+        Some(recorded) => ("the GPU", recorded),
+        None => ("ir -O0", run(&["--on=ir", "-O0"])?),
+    };
+    let mut found = Vec::new();
+    for (engine, known) in ["ir", "sim"].into_iter().zip(known_differences(form)?) {
+        let differences = form.differences(&run(&["--on", engine])?, &reference);
+        let (count, examples) =
+            (differences.len(), differences[..differences.len().min(EXAMPLES)].join("; "));
+        if count != known {
+            found.push(format!("{engine} differs from {source} in {count} cases, not {known}: {examples}"));
+        }
+    }
+    Ok(found)
+}
+
+/// How many cases are known to differ, on the interpreter and on the simulator.
+fn known_differences(form: &Form) -> Result<[usize; 2]> {
+    for line in include_str!("../hardware/differences.txt").lines() {
+        if let [name, ir, sim] = line.split_whitespace().collect::<Vec<_>>()[..]
+            && name == form.name
+        {
+            return Ok([ir.parse()?, sim.parse()?]);
+        }
+    }
+    Ok([0, 0])
+}
