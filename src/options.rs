@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use ptx2gcn_backend_amdgpu::supports;
 use ptx2gcn_isa_amdgpu as isa;
 use ptx2gcn_midend::pipeline;
 
@@ -13,7 +14,7 @@ pub struct Target(pub(crate) &'static isa::Target);
 impl Target {
     /// Every supported GPU, oldest first.
     pub fn all() -> impl Iterator<Item = Self> {
-        isa::Target::all().iter().copied().map(Self)
+        isa::Target::all().iter().copied().filter(|target| supports(target)).map(Self)
     }
 
     /// Its name, such as `gfx900`.
@@ -26,7 +27,8 @@ impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Self, UnknownTarget> {
-        isa::Target::by_name(name).map(Self).ok_or_else(|| UnknownTarget(name.to_owned()))
+        let supported = isa::Target::by_name(name).filter(|target| supports(target));
+        supported.map(Self).ok_or_else(|| UnknownTarget(name.to_owned()))
     }
 }
 

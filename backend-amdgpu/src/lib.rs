@@ -14,7 +14,7 @@ mod regalloc;
 mod schedule;
 mod select;
 
-pub use pipeline::{Backend, CompiledKernel, Options, capabilities};
+pub use pipeline::{Backend, CompiledKernel, Options, capabilities, supports};
 use ptx2gcn_midend::ir::Location;
 use ptx2gcn_midend::pipeline::Halt;
 

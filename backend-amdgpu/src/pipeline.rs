@@ -20,6 +20,11 @@ const FEWEST_SGPRS: usize = 24;
 const SPARE_SGPRS: usize = 2;
 const LEAST_FRAME_ALIGN: u32 = 16;
 
+/// Whether the back end makes correct code for `target`.
+pub fn supports(target: &Target) -> bool {
+    *target == ptx2gcn_isa_amdgpu::GFX900
+}
+
 /// What the midend's late passes may assume of a target.
 pub fn capabilities(target: &Target) -> Capabilities {
     let range = |range: OffsetRange| range.min..=range.max;

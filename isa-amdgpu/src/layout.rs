@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use crate::inst::Form;
 use crate::opcode::{Class, Flag, Format, OpcodeInfo};
-use crate::target::{Generation, Target};
+use crate::target::Target;
 
 /// A value that some layout stores. Operand fields hold 9-bit source codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,10 +132,8 @@ pub(crate) struct Layouts {
 }
 
 impl Layouts {
-    pub(crate) fn of(target: &Target) -> &'static Layouts {
-        match target.generation {
-            Generation::Gfx9 => &GFX9,
-        }
+    pub(crate) fn of(_target: &Target) -> &'static Layouts {
+        &GFX9
     }
 
     /// The layout of an opcode in `form`, and what it adds to the opcode's number.

@@ -37,4 +37,8 @@ pub use modifiers::{Dpp, DppControl, HwReg, Modifiers, Omod, Sdwa, Select, Unuse
 pub use opcode::{Class, Flag, Format, Opcode, OpcodeInfo, OperandInfo};
 pub use operand::{InlineFloat, Operand, Special, Type, is_inline_constant};
 pub use print::Assembly;
-pub use target::{Feature, GFX900, Generation, OffsetRange, Target};
+pub use target::{
+    AgprFile, BarrierKind, CacheScheme, CounterScheme, Feature, GFX90A, GFX803, GFX900, GFX942, GFX1010,
+    GFX1030, GFX1100, GFX1201, Generation, HazardFamily, HighHalf, OffsetRange, ScratchSetup, Target,
+    TextPadding, TrapAbi,
+};

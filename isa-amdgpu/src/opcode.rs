@@ -179,7 +179,7 @@ pub struct OpcodeInfo {
     pub operands: &'static [OperandInfo],
     /// How many of `operands` are results.
     pub result_count: usize,
-    numbers: [u16; Generation::COUNT],
+    numbers: [u16; 1],
     flags: u32,
     swapped: Option<Opcode>,
 }
@@ -202,7 +202,7 @@ impl OpcodeInfo {
 
     /// The number within its format, if `target` has the opcode.
     pub fn number(&self, target: &Target) -> Option<u16> {
-        self.numbers.get(target.generation as usize).copied()
+        (target.generation == Generation::Gfx9).then_some(self.numbers[0])
     }
 
     /// Whether source `index` takes `neg` and `abs`, in the forms that have them.
@@ -260,7 +260,7 @@ const fn row(
     mnemonic: &'static str,
     format: Format,
     (operands, result_count): (&'static [OperandInfo], usize),
-    numbers: [u16; Generation::COUNT],
+    numbers: [u16; 1],
     flags: &[Flag],
     swapped: &[Opcode],
 ) -> OpcodeInfo {
@@ -316,10 +316,9 @@ impl Opcode {
         static BY_NUMBER: LazyLock<HashMap<(usize, Format, u16), Opcode>> = LazyLock::new(|| {
             let keys = |opcode: Opcode| {
                 let OpcodeInfo { format, numbers, .. } = *opcode.info();
-                numbers
-                    .into_iter()
-                    .enumerate()
-                    .map(move |(column, number)| ((column, format, number), opcode))
+                numbers.into_iter().enumerate().map(move |(column, number)| {
+                    ((column + Generation::Gfx9 as usize, format, number), opcode)
+                })
             };
             Opcode::ALL.iter().copied().flat_map(keys).collect()
         });

@@ -1,148 +1,32 @@
 //! The chips that we compile for, one row each, and how many waves of a kernel fit on them.
 
+mod feature;
+mod parts;
+mod rows;
+
 use std::fmt;
 
-/// A family of chips that share opcode numbers and instruction layouts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Generation {
-    /// Vega.
-    Gfx9,
-}
+pub use feature::Feature;
+pub(crate) use feature::Features;
+pub use parts::*;
+use rows::TARGETS;
+pub use rows::{GFX90A, GFX803, GFX900, GFX942, GFX1010, GFX1030, GFX1100, GFX1201};
 
-impl Generation {
-    /// How many generations the opcode tables have a column for.
-    pub const COUNT: usize = 1;
-}
+use crate::opcode::Opcode;
 
-/// Something that only some chips have. Ask with [`Target::has`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Feature {
-    /// Memory instructions may be replayed, so a clause must not overwrite its own inputs.
-    Xnack,
-    /// Registers may be ECC-protected, so a 16-bit load clobbers the other half of its register.
-    SramEcc,
-    /// `global_*` instructions.
-    GlobalInsts,
-    /// `scratch_*` instructions.
-    ScratchInsts,
-    /// `src_shared_base` and `src_private_base` can be read as operands.
-    ApertureRegs,
-    /// Sub-dword addressing of VOP1, VOP2 and VOPC operands.
-    Sdwa,
-    /// Data-parallel primitives: the first source comes from another lane.
-    Dpp,
-    /// The `v_pk_*` instructions on pairs of 16-bit values.
-    PackedMath,
-    /// The unfused, always flushing `v_mad_f32` and `v_mac_f32`.
-    MadF32,
-    /// The unfused `v_mad_mix*` instructions.
-    MadMix,
-    /// A VOP3 instruction may carry a 32-bit literal.
-    Vop3Literal,
-    /// A `scratch_*` access with an SGPR base and a negative offset faults.
-    NegativeScratchOffsetBug,
-}
-
-const fn features(list: &[Feature]) -> u64 {
-    let (mut bits, mut i) = (0, 0);
-    while i < list.len() {
-        bits |= 1 << list[i] as u32;
-        i += 1;
-    }
-    bits
-}
-
-/// The inclusive range of a memory instruction's immediate byte offset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OffsetRange {
-    /// The least offset.
-    pub min: i32,
-    /// The greatest offset.
-    pub max: i32,
-}
-
-impl OffsetRange {
-    const fn signed(bits: u32) -> Self {
-        Self { min: -(1 << (bits - 1)), max: (1 << (bits - 1)) - 1 }
-    }
-
-    const fn unsigned(bits: u32) -> Self {
-        Self { min: 0, max: (1 << bits) - 1 }
-    }
-
-    /// Whether `offset` can be encoded.
-    pub fn contains(self, offset: i64) -> bool {
-        (i64::from(self.min)..=i64::from(self.max)).contains(&offset)
-    }
-}
-
-/// The immediate offsets that each form of memory instruction can encode.
-#[derive(Clone, Copy, Debug)]
-pub struct Offsets {
-    /// `s_load_*`. Its sum with the SGPR offset must not be negative.
-    pub smem: OffsetRange,
-    /// `global_*`.
-    pub global: OffsetRange,
-    /// `scratch_*`.
-    pub scratch: OffsetRange,
-    /// `flat_*`.
-    pub flat: OffsetRange,
-    /// `buffer_*`.
-    pub buffer: OffsetRange,
-    /// `ds_*` with one address.
-    pub ds: OffsetRange,
-}
-
-/// The largest value of each field of `s_waitcnt`, which means "do not wait".
-#[derive(Clone, Copy, Debug)]
-pub struct CounterMaxima {
-    /// Vector memory.
-    pub vm: u8,
-    /// Exports.
-    pub exp: u8,
-    /// LDS, scalar memory and messages.
-    pub lgkm: u8,
-}
-
-/// The vector register file.
-#[derive(Clone, Copy, Debug)]
-pub struct VgprFile {
-    /// Registers per lane that the waves of one SIMD share.
-    pub per_simd: u32,
-    /// Registers that one wave can name.
-    pub addressable: u32,
-    /// The unit in which the hardware allocates.
-    pub granule: u32,
-    /// The unit in which the kernel descriptor counts.
-    pub encoding_granule: u32,
-    /// A tuple starts on a multiple of this.
-    pub tuple_alignment: u32,
-}
-
-/// The scalar register file.
-#[derive(Clone, Copy, Debug)]
-pub struct SgprFile {
-    /// Registers that a program can use freely, from `s0` up.
-    pub usable: u32,
-    /// The unit in which the kernel descriptor counts.
-    pub encoding_granule: u32,
-    /// Registers that the declared count includes when the kernel uses VCC.
-    pub tail_vcc: u32,
-    /// The same when XNACK may be on; it covers VCC.
-    pub tail_xnack: u32,
-    /// The same when the kernel uses flat scratch; it covers the other two.
-    pub tail_flat_scratch: u32,
-    /// `(most declared SGPRs, waves per SIMD)`, ascending in SGPRs.
-    pub occupancy: &'static [(u32, u32)],
-}
-
-/// One chip. Passes read these fields and never test the chip's name or generation.
+/// One chip, or a generic family of them. Passes read these fields and never test the chip's name or generation.
 #[derive(Debug)]
 pub struct Target {
     /// LLVM's name for it.
     pub name: &'static str,
     /// Other names that `-mcpu` takes.
     pub aliases: &'static [&'static str],
+    /// Well-known products that have the chip.
+    pub cards: &'static [&'static str],
+    /// For a generic family, the chips that load its code. Empty for a chip.
+    pub members: &'static [&'static str],
+    /// The version of a generic family, which needs code object v6; 0 for a chip.
+    pub generic_version: u8,
     /// The machine field of the ELF header's `e_flags`.
     pub elf_machine: u32,
     /// Which opcode numbers and layouts it decodes.
@@ -169,64 +53,33 @@ pub struct Target {
     pub lds_granule: u32,
     /// The most scratch bytes that a lane may use.
     pub max_scratch_per_lane: u32,
-    /// Distinct SGPRs and literals that one VALU instruction may read.
+    /// Distinct SGPRs and literals that one VALU instruction may read; see
+    /// [`Target::constant_bus_limit_of`] for the exception.
     pub constant_bus_limit: u32,
+    /// The most instructions that `s_clause` can join; 0 without it.
+    pub max_clause: u32,
     /// Immediate offset ranges.
     pub offsets: Offsets,
     /// Wait counter ranges.
     pub counters: CounterMaxima,
-    features: u64,
+    /// Which counters there are.
+    pub counter_scheme: CounterScheme,
+    /// How scratch memory is reached.
+    pub scratch: ScratchSetup,
+    /// How caches are controlled.
+    pub cache: CacheScheme,
+    /// The hazards that it starts from.
+    pub hazards: HazardFamily,
+    /// How a group's waves meet.
+    pub barrier: BarrierKind,
+    /// How a kernel aborts.
+    pub trap: TrapAbi,
+    /// What ends `.text`.
+    pub text_padding: Option<TextPadding>,
+    /// What 16-bit operations do to the rest of a register.
+    pub high_half: HighHalf,
+    features: Features,
 }
-
-/// Vega 10.
-pub static GFX900: Target = Target {
-    name: "gfx900",
-    aliases: &[],
-    elf_machine: 0x2c,
-    generation: Generation::Gfx9,
-    wave_size: 64,
-    simds_per_cu: 4,
-    max_waves_per_simd: 10,
-    max_groups_per_cu: 16,
-    max_group_size: 1024,
-    vgprs: VgprFile { per_simd: 256, addressable: 256, granule: 4, encoding_granule: 4, tuple_alignment: 1 },
-    sgprs: SgprFile {
-        usable: 102,
-        encoding_granule: 8,
-        tail_vcc: 2,
-        tail_xnack: 4,
-        tail_flat_scratch: 6,
-        occupancy: &[(80, 10), (88, 9), (100, 8), (u32::MAX, 7)],
-    },
-    lds_size: 65536,
-    lds_per_cu: 65536,
-    lds_granule: 512,
-    max_scratch_per_lane: 131_056,
-    constant_bus_limit: 1,
-    offsets: Offsets {
-        smem: OffsetRange::signed(21),
-        global: OffsetRange::signed(13),
-        scratch: OffsetRange::signed(13),
-        flat: OffsetRange::unsigned(12),
-        buffer: OffsetRange::unsigned(12),
-        ds: OffsetRange::unsigned(16),
-    },
-    counters: CounterMaxima { vm: 63, exp: 7, lgkm: 15 },
-    features: features(&[
-        Feature::Xnack,
-        Feature::GlobalInsts,
-        Feature::ScratchInsts,
-        Feature::ApertureRegs,
-        Feature::Sdwa,
-        Feature::Dpp,
-        Feature::PackedMath,
-        Feature::MadF32,
-        Feature::MadMix,
-        Feature::NegativeScratchOffsetBug,
-    ]),
-};
-
-static TARGETS: &[&Target] = &[&GFX900];
 
 impl Target {
     /// Every target, oldest first.
@@ -247,12 +100,21 @@ impl Target {
     /// The `e_flags` of an object that runs with XNACK and SRAMECC in any state.
     pub fn elf_flags(&self) -> u32 {
         let any = |feature, bits| if self.has(feature) { bits } else { 0 };
-        self.elf_machine | any(Feature::Xnack, 0x100) | any(Feature::SramEcc, 0x400)
+        let version = u32::from(self.generic_version) << 24;
+        self.elf_machine | any(Feature::Xnack, 0x100) | any(Feature::SramEcc, 0x400) | version
     }
 
     /// Whether the chip has `feature`.
     pub const fn has(&self, feature: Feature) -> bool {
-        self.features & (1 << feature as u32) != 0
+        self.features.contains(feature)
+    }
+
+    /// Distinct SGPRs and literals that the VALU instruction `opcode` may read.
+    pub fn constant_bus_limit_of(&self, opcode: Opcode) -> u32 {
+        match opcode {
+            Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64 => 1,
+            _ => self.constant_bus_limit,
+        }
     }
 
     /// SGPRs in a lane mask such as EXEC.
@@ -351,6 +213,28 @@ mod tests {
         assert_eq!([24, 25, 84, 85, 256].map(|n| GFX900.waves_with_vgprs(n)), [10, 9, 3, 2, 1]);
         assert_eq!([10, 9, 8, 7].map(|waves| GFX900.max_sgprs(waves, 4)), [76, 84, 96, 102]);
         assert_eq!([1024, 512, 256, 64].map(|size| GFX900.vgpr_budget(size)), [64, 128, 256, 256]);
+    }
+
+    #[test]
+    fn flags_and_aliases_are_llvms() {
+        let flags = |name| Target::by_name(name).unwrap().elf_flags();
+        let names =
+            ["polaris10", "gfx906", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1200", "gfx11-generic"];
+        assert_eq!(names.map(flags), [0x2a, 0x52f, 0x53f, 0x54f, 0x133, 0x36, 0x48, 0x100_0054]);
+        for &target in Target::all() {
+            assert_eq!(Target::by_elf_flags(target.elf_flags()), Some(target));
+            assert!(target.members.iter().all(|name| Target::by_name(name).is_some()), "{target}");
+        }
+    }
+
+    #[test]
+    fn later_register_files_match_llvm() {
+        let most = |name, waves| Target::by_name(name).unwrap().max_vgprs(waves);
+        assert_eq!([8, 7, 6, 5, 4, 3, 2].map(|waves| most("gfx942", waves)), [64, 72, 80, 96, 128, 168, 256]);
+        assert_eq!([20, 18, 11, 5].map(|waves| most("gfx1010", waves)), [48, 56, 88, 200]);
+        assert_eq!([16, 12, 9, 5].map(|waves| most("gfx1102", waves)), [64, 80, 112, 192]);
+        assert_eq!([16, 12, 7, 5].map(|waves| most("gfx1201", waves)), [96, 120, 216, 256]);
+        assert_eq!([&GFX90A, &GFX1030, &GFX1100].map(|target| target.vgpr_budget(1024)), [128, 128, 192]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Puts `s_nop` between the instructions that the hardware does not keep apart itself.
 
-use ptx2gcn_isa_amdgpu::{Feature, Flag, Format, Generation, Opcode, Target};
+use ptx2gcn_isa_amdgpu::{Feature, Flag, Format, HazardFamily, Opcode, Target};
 use smallvec::SmallVec;
 
 use super::{Tracker, insert_along_all_paths};
@@ -46,8 +46,9 @@ const GFX9: &[Hazard] = &[
 ];
 
 pub fn cure_hazards(function: &mut Function, target: &Target) {
-    let hazards = match target.generation {
-        Generation::Gfx9 => GFX9,
+    let hazards = match target.hazards {
+        HazardFamily::Gcn => GFX9,
+        HazardFamily::Rdna => &[],
     };
     insert_along_all_paths(function, Recent { hazards, open: SmallVec::new() });
     if target.has(Feature::Xnack) {
