@@ -15,7 +15,7 @@ use crate::wave::{Status, Wave};
 /// which exposes a missing barrier.
 const TURN: u64 = 2048;
 /// As on a Vega 56. It bounds the groups that can wait for each other.
-const COMPUTE_UNITS: u32 = 56;
+pub const COMPUTE_UNITS: u32 = 56;
 
 struct Group {
     id: [u32; 3],

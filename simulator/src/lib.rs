@@ -32,4 +32,6 @@ mod timing;
 mod wave;
 
 pub use device::{Device, InstructionProfile, Kernel, Launch, Module, Statistics, Variable};
+pub use dispatch::COMPUTE_UNITS;
 pub use error::{Error, Fault, FaultKind, Space};
+pub use memory::CAPACITY as MEMORY_CAPACITY;

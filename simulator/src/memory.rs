@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::{Error, FaultKind, Space};
 
 /// The bytes that all regions together may hold.
-const CAPACITY: u64 = 4 << 30;
+pub const CAPACITY: u64 = 4 << 30;
 const FIRST_ADDRESS: u64 = 0x6001 << 32;
 /// Below this, each reservation lies across its own 4 GiB boundary. Above, they are packed.
 const LAST_SPREAD_ADDRESS: u64 = 0x7000 << 32;
