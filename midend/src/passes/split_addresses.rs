@@ -11,12 +11,13 @@ use crate::ir::IntOp::{Add, Mul, Or, Shl, Sub};
 use crate::ir::{Access, Builder, Function, IntOp, Op, Sign, Space, Type, Value};
 use crate::pipeline::Capabilities;
 
-/// The function is shaped, and stays so.
-pub(crate) fn split_addresses(function: &mut Function, target: &Capabilities) {
+/// The function is shaped, and stays so. Even without `optimise`, each access is left with an offset that
+/// the target can carry: PTX lets a base lie outside the memory that the sum is in.
+pub(crate) fn split_addresses(function: &mut Function, target: &Capabilities, optimise: bool) {
     let mut splitter = Splitter {
         target,
         uniformity: Uniformity::new(function),
-        rebuilt: address_arithmetic(function),
+        rebuilt: if optimise { address_arithmetic(function) } else { EntitySet::new() },
         sums: SecondaryMap::new(),
     };
     rewrite(function, Freedom::Instructions, |rewriter, inst| splitter.visit(rewriter, inst));

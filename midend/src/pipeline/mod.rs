@@ -62,7 +62,7 @@ const EXPAND: Pass = Pass { name: "expand", run: |f, with| passes::expand(f, wit
 const SHAPE: Pass = Pass { name: "shape", run: |f, _| flow::shape(f) };
 const HOIST: Pass = Pass { name: "hoist", run: |f, _| passes::hoist(f) };
 const SPLIT_ADDRESSES: Pass =
-    Pass { name: "split-addresses", run: |f, with| passes::split_addresses(f, with.target) };
+    Pass { name: "split-addresses", run: |f, with| passes::split_addresses(f, with.target, with.level > O0) };
 
 impl Pass {
     /// Every pass.
@@ -107,7 +107,7 @@ impl Pipeline<'_> {
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
         from(O0, &[DISPATCH, EXPAND, DEAD_CODE, SHAPE])?;
         from(O2, &[HOIST])?;
-        from(O1, &[SPLIT_ADDRESSES, DEAD_CODE])
+        from(O0, &[SPLIT_ADDRESSES, DEAD_CODE])
     }
 
     fn run_from(
