@@ -263,6 +263,8 @@ impl<'a> Selector<'a> {
                 self.emit(Inst::new(Op::Undef, &[&undefined], &[]));
                 args.extend(undefined);
             } else {
+                // The wave may skip the branch and still come here, for lanes of an earlier iteration.
+                let place = if file == File::Vector { place } else { self.block };
                 args.extend(self.within(place, |this| this.fresh_copy(file, &words)));
             }
         }
