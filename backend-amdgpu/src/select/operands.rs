@@ -166,7 +166,7 @@ impl Selector<'_> {
 
         let info = opcode.info();
         let mut bus_left = self.target.constant_bus_limit - u32::from(info.has(Flag::ReadsVcc));
-        let mut on_bus: SmallVec<[Words; 2]> = SmallVec::new();
+        let mut on_bus: SmallVec<[(Words, usize); 2]> = SmallVec::new();
         // Backwards, because a mask is last and can only be scalar.
         for (index, operand) in info.sources().iter().enumerate().rev() {
             let words = sources[index].clone();
@@ -176,13 +176,14 @@ impl Selector<'_> {
             } else if is_literal && sources[1..].iter().all(|other| all_in(other, File::Vector)) {
                 break;
             }
-            let shared = on_bus.contains(&words);
-            let file =
-                if !any_vector(&words) && (shared || bus_left > 0) { File::Scalar } else { File::Vector };
-            sources[index] = self.in_file(file, &words);
-            if file == File::Scalar && !shared {
+            if let Some(&(_, twin)) = on_bus.iter().find(|(other, _)| *other == words) {
+                sources[index] = sources[twin].clone();
+            } else if !any_vector(&words) && bus_left > 0 {
+                sources[index] = self.in_file(File::Scalar, &words);
                 bus_left -= 1;
-                on_bus.push(words);
+                on_bus.push((words, index));
+            } else {
+                sources[index] = self.in_file(File::Vector, &words);
             }
         }
         if let Some(mask) = sources.get_mut(info.sources().len()) {
