@@ -31,7 +31,8 @@ pub use options::{OptLevel, Options, Target, UnknownTarget};
 
 /// Compiles a PTX module, in UTF-8 or with a byte-order mark, to a code object that holds all its kernels.
 pub fn compile(ptx: &[u8], options: &Options) -> Result<Compiled, Error> {
-    let mut session = driver::Session::new(ptx, options, Default::default());
+    let watch = ptx2gcn_midend::pipeline::Watch { verify: options.verify, ..Default::default() };
+    let mut session = driver::Session::new(ptx, options, watch);
     let module = session.translate()?;
     session.compile(&module)
 }

@@ -88,6 +88,7 @@ pub struct Options {
     pub(crate) source_name: String,
     /// A debugging switch that forces spills.
     pub(crate) register_limit: Option<u32>,
+    pub(crate) verify: bool,
 }
 
 impl Options {
@@ -104,6 +105,7 @@ impl Options {
             assembly: false,
             source_name: "<ptx>".to_owned(),
             register_limit: None,
+            verify: pipeline::Watch::default().verify,
         }
     }
 
@@ -138,5 +140,11 @@ impl Options {
     /// What diagnostics call the input.
     pub fn source_name(self, name: impl Into<String>) -> Self {
         Self { source_name: name.into(), ..self }
+    }
+
+    /// For the project's own tests, and no part of the API: forces spills, and says whether the verifiers run.
+    #[doc(hidden)]
+    pub fn stress(self, register_limit: Option<u32>, verify: bool) -> Self {
+        Self { register_limit, verify, ..self }
     }
 }

@@ -1,0 +1,175 @@
+//! Device functions and calls of them.
+//!
+//! Every function takes a depth. It calls an earlier function with the same depth, and any other only if
+//! the depth is positive, with one less.
+
+use fastrand::Rng;
+
+use super::registers::Type;
+use super::{Generator, Style, pick};
+use crate::Feature;
+use crate::program::{Definition, Statement};
+
+/// A parameter or a result: the types and offsets of its fields.
+#[derive(Clone, PartialEq)]
+struct Record {
+    fields: Vec<(Type, u32)>,
+    bytes: u32,
+}
+
+impl Record {
+    fn new(types: impl IntoIterator<Item = Type>) -> Self {
+        let mut bytes = 0u32;
+        let place = |ty: Type| {
+            let offset = bytes.next_multiple_of(ty.bits() / 8);
+            bytes = offset + ty.bits() / 8;
+            (ty, offset)
+        };
+        Self { fields: types.into_iter().map(place).collect(), bytes }
+    }
+
+    fn declaration(&self, name: &str) -> String {
+        match self.fields[..] {
+            [(ty, _)] if ty.bits() >= 32 => format!(".param .{} {name}", ty.storage()),
+            _ => format!(".param .align 8 .b8 {name}[{}]", self.bytes.next_multiple_of(8)),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+struct Signature {
+    /// The depth and perhaps a pointer come first.
+    parameters: Vec<(String, Record)>,
+    /// Its first field is the function's `%sum`.
+    result: Record,
+}
+
+pub(super) struct Callee {
+    pub name: String,
+    signature: Signature,
+}
+
+impl Callee {
+    pub fn header(&self) -> String {
+        format!(".func {}", self.prototype(&self.name))
+    }
+
+    fn prototype(&self, name: &str) -> String {
+        let Signature { parameters, result } = &self.signature;
+        let parameters = Vec::from_iter(parameters.iter().map(|(name, record)| record.declaration(name)));
+        format!("({}) {name} ({})", result.declaration("result"), parameters.join(", "))
+    }
+}
+
+pub(super) fn signatures(rng: &mut Rng, style: &Style) -> Vec<Callee> {
+    let types = Vec::from_iter(style.types.iter().copied().filter(|&ty| ty != Type::Pred));
+    let fields = |rng: &mut Rng| {
+        let lengths: &[u8] =
+            if style.features.has(Feature::Aggregates) { &[1, 1, 1, 2, 3, 5, 20] } else { &[1] };
+        Vec::from_iter((0..*pick(rng, lengths)).map(|_| *pick(rng, &types)))
+    };
+    let mut callees: Vec<Callee> = Vec::new();
+    for index in 0..if style.features.has(Feature::Calls) { rng.u8(1..=3) } else { 0 } {
+        let mut parameters = vec![("depth".to_owned(), Record::new([Type::B32]))];
+        if style.features.has(Feature::Generic) {
+            parameters.push(("pointer".into(), Record::new([Type::Pointer])));
+        }
+        parameters.extend((0..rng.u8(..4)).map(|number| (format!("in{number}"), Record::new(fields(rng)))));
+        let result = Record::new([Type::B32].into_iter().chain(fields(rng).into_iter().skip(1)));
+        // Functions of one signature can stand behind one pointer.
+        let twin = callees.last().filter(|_| rng.bool()).map(|last| last.signature.clone());
+        let signature = twin.unwrap_or(Signature { parameters, result });
+        callees.push(Callee { name: format!("function{index}"), signature });
+    }
+    callees
+}
+
+/// For each function, a variable that holds its address and that of the first with its signature.
+pub(super) fn tables(callees: &[Callee]) -> impl Iterator<Item = Definition> {
+    callees.iter().map(|callee| {
+        let (own, twin) = (&callee.name, &first_twin(callees, callee).name);
+        let name = format!("{own}_table");
+        Definition::new(&name, format!(".global .align 8 .u64 {name}[2] = {{{own}, {twin}}};"))
+    })
+}
+
+fn first_twin<'a>(callees: &'a [Callee], callee: &'a Callee) -> &'a Callee {
+    callees.iter().find(|other| other.signature == callee.signature).unwrap_or(callee)
+}
+
+impl Generator<'_> {
+    /// Brings a function's parameters into scope, and gives the code that returns from it.
+    pub(super) fn receive(&mut self, callee: &Callee) -> String {
+        self.define("%depth", ".reg .b32 %depth; ld.param.b32 %depth, [depth];");
+        for (name, record) in &callee.signature.parameters {
+            for &(ty, offset) in &record.fields {
+                let uniform = self.chance(30);
+                let load =
+                    |_: &mut _, register| format!("ld.param.{} {register}, [{name}+{offset}];", ty.storage());
+                let register = self.declare(ty, uniform, load);
+                self.scope.push(register);
+            }
+        }
+        let mut ending = "st.param.b32 [result], %sum;".to_owned();
+        for &(ty, offset) in &callee.signature.result.fields[1..] {
+            ending += &format!("st.param.{} [result+{offset}], {};", ty.storage(), self.source(ty));
+        }
+        ending + "ret;"
+    }
+
+    pub(super) fn call(&mut self) -> Option<Statement> {
+        self.calls_left = self.calls_left.checked_sub(1).filter(|_| self.place.repeats <= 9)?;
+        let reachable = if self.has(Feature::Recursion) { self.callees.len() } else { self.index };
+        let index = self.rng.choice(0..reachable)?;
+        let (callee, skip) = (&self.callees[index], self.label("skip"));
+        let mut text = match self.is_kernel() {
+            true => self.expand("and.b32 %u32, <32>, 3; min.u32 %u32, %u32, 2;"),
+            false if index < self.index => "mov.b32 %u32, %depth;".into(),
+            false => format!("sub.s32 %u32, %depth, 1; setp.lt.s32 %tp, %u32, 0; @%tp bra {skip};"),
+        };
+        let Signature { parameters, result } = &callee.signature;
+        let is_indirect = self.has(Feature::FunctionPointers) && self.chance(40);
+        if is_indirect {
+            text += &self.function_pointer(callee);
+        }
+
+        text += "{\n";
+        let names = Vec::from_iter((0..parameters.len()).map(|number| format!("argument{number}")));
+        for (name, (parameter, record)) in names.iter().zip(parameters) {
+            text += &format!("{};", record.declaration(name));
+            for &(ty, offset) in &record.fields {
+                let value = if parameter == "depth" { "%u32".into() } else { self.source(ty).to_string() };
+                text += &format!("st.param.{} [{name}+{offset}], {value};", ty.storage());
+            }
+        }
+        let arguments = names.join(", ");
+        text += &format!("{};", result.declaration("returned"));
+        text += &match is_indirect {
+            true => {
+                let (label, prototype) = (self.label("prototype"), callee.prototype("_"));
+                format!(
+                    "{label}: .callprototype {prototype}; call (returned), %address, ({arguments}), {label};"
+                )
+            }
+            false => format!("call (returned), {}, ({arguments});", callee.name),
+        };
+        self.uniform = false;
+        for &(ty, offset) in &result.fields {
+            text += &format!("ld.param.{} {}, [returned+{offset}];", ty.storage(), self.destination(ty));
+        }
+        self.commit();
+        Some(format!("{text}\n}}\n{skip}:").into())
+    }
+
+    /// Sets `%address` to this function or an earlier one.
+    fn function_pointer(&mut self, callee: &Callee) -> String {
+        let (own, twin) = (&callee.name, &first_twin(self.callees, callee).name);
+        let is_computed = self.rng.bool();
+        self.expand(&match is_computed {
+            true => format!("mov.u64 %address, {own}; @<p> mov.u64 %address, {twin};"),
+            false => format!(
+                "and.b32 %t32, <%32>, 1; mov.u64 %t64, {own}_table; mad.wide.u32 %t64, %t32, 8, %t64; ld.global.u64 %address, [%t64];"
+            ),
+        })
+    }
+}

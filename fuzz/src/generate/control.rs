@@ -1,0 +1,297 @@
+//! Branches, loops and arbitrary graphs.
+//!
+//! Every cycle passes a counter or spends fuel, and both are set only on entry to their statement. No jump
+//! leads into a statement, so all threads of a block meet again after each one that no jump leaves.
+
+use super::Generator;
+use super::registers::{Register, Type};
+use crate::Feature;
+use crate::program::Statement;
+
+const MAX_DEPTH: u8 = 5;
+/// No loop opens where code may already run this often.
+const MAX_REPEATS: u32 = 16;
+
+/// What surrounds the statement being written.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// The enclosing statements.
+    pub depth: u8,
+    /// Those among them that are meant to diverge.
+    pub divergence: u8,
+    /// About how often a thread may come here.
+    pub repeats: u32,
+    /// Whether all threads of the block that have not ended come here together.
+    pub converged: bool,
+}
+
+impl Place {
+    pub fn entry(is_kernel: bool) -> Self {
+        Self {
+            depth: 0,
+            divergence: 0,
+            repeats: if is_kernel { 1 } else { MAX_REPEATS / 2 },
+            converged: is_kernel,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Target {
+    label: String,
+    /// What a jump there must spend, because it goes backwards.
+    fuel: Option<Register>,
+}
+
+impl Target {
+    fn forward(label: &str) -> Self {
+        Self { label: label.to_owned(), fuel: None }
+    }
+}
+
+/// Each sets `%tp`, about as often true as false.
+const CONDITIONS: &[&str] = &[
+    "mov.pred %tp, <p>;",
+    "(and|or|xor).pred %tp, <p>, <p>;",
+    "16 32 32 64: setp.(lt|le|gt|ge).(s|u)# %tp, <%#>, <#>;",
+    "and.b32 %t32, <%32>, (1|2|3|4|16); setp.(eq|ne).b32 %tp, %t32, 0;",
+    "add.s32 %t32, <%32>, <%32>; and.b32 %t32, %t32, (1|2|3); setp.(eq|ne).b32 %tp, %t32, 0;",
+];
+
+/// Sets `%t32` to what is certainly the same in all threads of a block.
+const BLOCK_CONSTANT: &str = "(ld.param.b32 %t32, [table+12]|ld.global.b32 %t32, [%input+8]|mov.u32 %t32, %ctaid.x|mov.u32 %t32, %ntid.x);";
+
+impl Generator<'_> {
+    pub(super) fn label(&mut self, purpose: &str) -> String {
+        format!("{purpose}{}", self.number())
+    }
+
+    /// Sets `%tp`.
+    fn condition(&mut self) -> String {
+        if !self.uniform && self.chance(15) {
+            // Some waves of a large block agree on these.
+            return self.expand("mov.u32 %t32, %tid.x; setp.(lt|ge|eq|ne).u32 %tp, %t32, (0|1|3|32|64);");
+        }
+        let template = self.pick(CONDITIONS);
+        self.expand(template)
+    }
+
+    /// Whether to make the next construct one that the whole block runs together.
+    fn stays_converged(&mut self) -> bool {
+        self.uniform && self.place.converged && self.has(Feature::Barriers) && self.rng.bool()
+    }
+
+    /// Runs `inside` one level deeper, with a scope of its own.
+    fn nested<T>(&mut self, repeats: u32, converged: bool, inside: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (outer, targets, uniform) = (self.place, self.targets.len(), self.uniform);
+        if outer.depth >= MAX_DEPTH || (repeats > 1 && outer.repeats >= MAX_REPEATS) {
+            return None;
+        }
+        let divergence = outer.divergence + u8::from(!uniform);
+        self.place =
+            Place { depth: outer.depth + 1, divergence, repeats: outer.repeats * repeats, converged };
+        let result = inside(self);
+        (self.place, self.uniform) = (outer, uniform);
+        self.targets.truncate(targets);
+        self.close_scope();
+        Some(result)
+    }
+
+    /// A few statements, which use what they compute.
+    fn body(&mut self, most: usize) -> Vec<Statement> {
+        let (uniform, length) = (self.uniform, self.rng.usize(..=most));
+        let mut body = Vec::new();
+        while body.len() < length && (body.is_empty() || self.statements_left > 0) {
+            body.push(self.statement());
+        }
+        body.extend(self.observe_scope(self.place.depth, 50));
+        self.uniform = uniform;
+        body
+    }
+
+    /// One side of a branch. It may end by going elsewhere.
+    fn arm(&mut self, converged: bool) -> Option<Vec<Statement>> {
+        self.nested(1, converged, |g| {
+            let mut body = g.body(4);
+            if g.chance(25) {
+                body.extend(g.jump(false));
+            } else if g.has(Feature::Exits) && g.chance(4) {
+                body.extend(g.publish_sum());
+                body.push(g.leave("").into());
+            }
+            body
+        })
+    }
+
+    pub(super) fn conditional(&mut self) -> Option<Statement> {
+        let converged = self.stays_converged();
+        let test = match converged {
+            true => self
+                .expand(&format!("{BLOCK_CONSTANT} and.b32 %t32, %t32, <1..8>; setp.eq.b32 %tp, %t32, 0;")),
+            false => self.condition(),
+        };
+        let (other, join, sense) = (self.label("else"), self.label("join"), self.pick(&["", "!"]));
+        let branch = if converged && self.rng.bool() { "bra.uni" } else { "bra" };
+        let first =
+            Statement::from(format!("{test} @{sense}%tp {branch} {other};")).body(self.arm(converged)?);
+        if self.rng.bool() {
+            return Some(first.text(format!("{other}:")));
+        }
+        Some(
+            first
+                .text(format!("bra.uni {join}; {other}:"))
+                .body(self.arm(converged)?)
+                .text(format!("{join}:")),
+        )
+    }
+
+    /// A register that has a value only in the threads that later read it.
+    pub(super) fn partly_defined(&mut self) -> Option<Statement> {
+        let (number, bits) = (self.number(), self.pick(&[16, 32, 64]));
+        let (flag, value) = (format!("%defined{number}"), format!("%maybe{number}"));
+        self.define(&flag, format!(".reg .pred {flag}; .reg .b{bits} {value};"));
+        let test = self.condition();
+        let write = self.expand(&format!("mov.pred {flag}, %tp; @{flag} not.b{bits} {value}, <%{bits}>;"));
+        let body = self.nested(1, self.place.converged, |g| g.body(3))?;
+        let read = self.expand(&format!("@{flag} add.s{bits} <={bits}>, {value}, <{bits}>;"));
+        Some(Statement::from(test + &write).body(body).text(read))
+    }
+
+    /// A register for a loop's own use. Statements inside may read it.
+    fn counter(&mut self, uniform: bool) -> Register {
+        self.uniform = uniform;
+        let mut counter = self.fresh(Type::B32);
+        counter.reserved = true;
+        self.scope.push(counter);
+        counter
+    }
+
+    fn loop_body(&mut self) -> Vec<Statement> {
+        let mut body = self.body(6);
+        if self.chance(25) {
+            self.uniform = self.chance(self.style.uniform);
+            body.extend(self.rotation());
+        }
+        body
+    }
+
+    pub(super) fn counted_loop(&mut self) -> Option<Statement> {
+        let converged = self.stays_converged();
+        let count = match self.uniform && self.chance(40) {
+            true => self.expand("mov.b32 %t32, <1..4>;"),
+            false => self.expand(if converged { BLOCK_CONSTANT } else { "add.s32 %t32, <%32>, <0..4>;" }),
+        };
+        self.nested(3, converged, |g| {
+            let (limit, counter) = (g.counter(g.uniform), g.counter(true));
+            let [head, next, end] = ["loop", "next", "end"].map(|purpose| g.label(purpose));
+            if !converged {
+                g.targets.extend([Target::forward(&next), Target::forward(&end)]);
+            }
+            let start = format!("{count} and.b32 {limit}, %t32, 3; mov.b32 {counter}, 0; {head}:");
+            let (step, test) = (
+                format!("{next}: add.s32 {counter}, {counter}, 1;"),
+                format!("setp.lt.s32 %tp, {counter}, {limit};"),
+            );
+            let (before, after) = match g.rng.bool() {
+                true => (format!("{start} {test} @!%tp bra {end};"), format!("{step} bra {head}; {end}:")),
+                false => (start, format!("{step} {test} @%tp bra {head}; {end}:")),
+            };
+            Statement::from(before).body(g.loop_body()).text(after)
+        })
+    }
+
+    /// Gives the fuel and the code that fills it.
+    fn fuel(&mut self) -> (Register, String) {
+        let amount = if self.rng.bool() { "mov.b32 %t32, <2..6>;" } else { "and.b32 %t32, <%32>, 3;" };
+        let (amount, fuel) = (self.expand(amount), self.counter(self.uniform));
+        (fuel, format!("{amount} add.s32 {fuel}, %t32, 1;"))
+    }
+
+    /// A loop with any number of exits and back edges.
+    pub(super) fn fuelled_loop(&mut self) -> Option<Statement> {
+        self.nested(4, false, |g| {
+            let ((fuel, fill), head, end) = (g.fuel(), g.label("loop"), g.label("end"));
+            let again = Target { label: head.clone(), fuel: Some(fuel) };
+            g.targets.extend([again.clone(), Target::forward(&end)]);
+            let (body, guarded) = (g.loop_body(), g.rng.bool());
+            let back = g.jump_to(&[again], guarded);
+            Statement::from(format!("{fill} {head}:")).body(body).text(format!("{back} {end}:"))
+        })
+    }
+
+    /// Blocks that jump to each other at will.
+    pub(super) fn graph(&mut self) -> Option<Statement> {
+        self.nested(4, false, |g| {
+            let labels = Vec::from_iter((0..g.rng.u8(3..=8)).map(|_| g.label("block")));
+            let ((fuel, fill), first) = (g.fuel(), g.targets.len());
+            g.targets.extend(labels.iter().map(|label| Target::forward(label)));
+            let (mut graph, is_acyclic) = (Statement::from(fill), g.chance(25));
+            for (index, label) in labels.iter().enumerate() {
+                let mut body = g.body(2);
+                for guarded in [true, false] {
+                    g.uniform = g.chance(g.style.uniform);
+                    body.extend(g.chance(if guarded { 85 } else { 25 }).then(|| g.jump(guarded)).flatten());
+                }
+                graph = graph.body(body).text(format!("{label}:"));
+                if is_acyclic {
+                    g.targets.remove(first);
+                } else {
+                    g.targets[first + index].fuel = Some(fuel);
+                }
+            }
+            graph
+        })
+    }
+
+    /// Cases that may fall through.
+    pub(super) fn switch(&mut self) -> Option<Statement> {
+        let cases = Vec::from_iter((0..self.rng.u8(2..=5)).map(|_| Target::forward(&self.label("case"))));
+        let (mut switch, end) = (Statement::from(self.jump_to(&cases, false)), self.label("end"));
+        for case in cases {
+            switch = switch.text(format!("{}:", case.label)).body(self.arm(false)?);
+            if self.chance(70) {
+                switch = switch.text(format!("bra {end};"));
+            }
+        }
+        Some(switch.text(format!("{end}:")))
+    }
+
+    /// Goes to a label of an enclosing statement.
+    pub(super) fn jump(&mut self, guarded: bool) -> Option<Statement> {
+        let count = if self.has(Feature::Switches) && self.chance(10) { self.rng.usize(2..=5) } else { 1 };
+        let chosen: Option<Vec<_>> = (0..count).map(|_| self.rng.choice(&self.targets).cloned()).collect();
+        Some(self.jump_to(&chosen?, guarded).into())
+    }
+
+    fn jump_to(&mut self, targets: &[Target], guarded: bool) -> String {
+        let mut text = if guarded { self.condition() } else { String::new() };
+        for fuel in targets.iter().filter_map(|target| target.fuel) {
+            let test = match text.is_empty() {
+                true => format!("setp.gt.s32 %tp, {fuel}, 0;"),
+                false => format!("setp.gt.and.s32 %tp, {fuel}, 0, %tp;"),
+            };
+            text += &format!("sub.s32 {fuel}, {fuel}, 1; {test}");
+        }
+        let guard = if text.is_empty() { "" } else { "@%tp" };
+        if let [Target { label, .. }] = targets {
+            return format!("{text} {guard} bra {label};");
+        }
+        let labels = Vec::from_iter(targets.iter().map(|target| &*target.label)).join(", ");
+        let (list, last) = (self.label("list"), targets.len() - 1);
+        let index = self.expand(&format!("and.b32 %t32, <%32>, 7; min.u32 %t32, %t32, {last};"));
+        format!("{text} {index} {list}: .branchtargets {labels}; {guard} brx.idx %t32, {list};")
+    }
+
+    fn leave(&mut self, guard: &str) -> String {
+        let ways =
+            if self.is_kernel() { ["bra done", "ret", "exit"] } else { ["bra done", "bra done", "exit"] };
+        format!("{guard} {};", self.pick(&ways))
+    }
+
+    /// Ends a few threads, or returns.
+    pub(super) fn exit(&mut self) -> Option<Statement> {
+        let test = self.expand("and.b32 %t32, <%32>, 7; setp.eq.b32 %tp, %t32, <0..8>;");
+        let publish = Vec::from_iter(self.publish_sum());
+        Some(Statement::default().body(publish).text(test + &self.leave("@%tp")))
+    }
+}

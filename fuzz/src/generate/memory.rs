@@ -1,0 +1,317 @@
+//! Loads, stores, atomics and barriers.
+//!
+//! A thread writes only its own regions, except by atomics that commute, and reads another thread's data
+//! only between two barriers.
+
+use std::fmt::Display;
+
+use fastrand::Rng;
+
+use super::registers::Register;
+use super::{Generator, MAX_THREADS};
+use crate::Feature;
+use crate::launch::{INPUT_BYTES, REGION_BYTES, SLICE_BYTES, interesting_bits};
+use crate::program::{Definition, Statement};
+
+// A thread's slice of the output begins with its global region.
+const SUM: u32 = REGION_BYTES;
+const GLOBAL_MAILBOX: u32 = SUM + 4;
+pub(super) const FIRST_OBSERVATION: u32 = GLOBAL_MAILBOX + 4;
+
+pub(super) const POINTERS: &[&str] = &[
+    "selp.b64 <=ptr>, <ptr>, <ptr>, <p>;",
+    "mov.b64 <=ptr>, <ptr>;",
+    "isspacep.(global|shared|local) <=p>, <ptr>;",
+    "global shared local: mov.b64 %t64, <ptr>; isspacep.# %tp, %t64; cvta.to.#.u64 %t64, %t64; @%tp ld.#.b32 <=32>, [%t64+4];",
+];
+
+/// Each commutes with itself, and has 16 bytes of the common slice.
+const REDUCTIONS: [(&str, u32); 12] = [
+    ("add.u", 32),
+    ("add.u", 64),
+    ("min.s", 32),
+    ("min.u", 64),
+    ("max.u", 32),
+    ("max.s", 64),
+    ("and.b", 32),
+    ("and.b", 64),
+    ("or.b", 32),
+    ("or.b", 64),
+    ("xor.b", 32),
+    ("xor.b", 64),
+];
+
+/// [`REGION_BYTES`] of memory, aligned to 16.
+#[derive(Clone, Copy)]
+struct Region {
+    /// The modifier that reaches it.
+    space: &'static str,
+    /// A register or a variable.
+    base: &'static str,
+    address_bits: u32,
+    writable: bool,
+}
+
+impl Region {
+    const fn new(space: &'static str, base: &'static str, writable: bool) -> Self {
+        Self { space, base, address_bits: 64, writable }
+    }
+}
+
+const GLOBAL: Region = Region::new(".global", "%slice", true);
+const SHARED: Region = Region { address_bits: 32, ..Region::new(".shared", "%shared", true) };
+const WIDE_SHARED: Region = Region::new(".shared", "%wide_shared", true);
+const LOCAL: Region = Region::new(".local", "%local", true);
+/// Its address goes nowhere and its indices are constant, so it can live in registers.
+const PROMOTABLE: Region = Region::new(".local", "%promotable", true);
+
+/// The variables of the module.
+pub(super) fn variables(rng: &mut Rng) -> Vec<Definition> {
+    let mut table =
+        || Vec::from_iter((0..REGION_BYTES / 8).map(|_| format!("{:#x}", interesting_bits(rng)))).join(", ");
+    let variables = [
+        ("constants", format!(".const .align 16 .b64 constants[] = {{{}}};", table())),
+        ("numbers", format!(".global .align 16 .b64 numbers[] = {{{}}};", table())),
+        ("link", ".global .align 8 .u64 link = generic(numbers);".into()),
+        ("regions", format!(".shared .align 16 .b8 regions[{}];", MAX_THREADS * REGION_BYTES)),
+        ("mailboxes", format!(".shared .align 4 .b32 mailboxes[{MAX_THREADS}];")),
+        ("totals", format!(".shared .align 8 .b64 totals[{}];", REDUCTIONS.len())),
+    ];
+    variables.map(|(name, text)| Definition::new(name, text)).into()
+}
+
+/// Sets a register to the position `(z * height + y) * width + x`.
+fn linear(register: &str, position: &str, size: &str) -> String {
+    let step = |axis| {
+        format!(
+            "mov.u32 %t32, {size}.{axis}; mov.u32 %u32, {position}.{axis}; mad.lo.s32 {register}, {register}, %t32, %u32;"
+        )
+    };
+    format!("mov.u32 {register}, {position}.z; {} {}", step("y"), step("x"))
+}
+
+/// Gives all of a region values.
+fn fill(Region { space, base, .. }: Region, seed: &str) -> String {
+    let row = |offset| format!("st{space}.v4.b32 [{base}+{offset}], {{%t32, {offset}, %u32, 7}};");
+    let rows = String::from_iter((0..REGION_BYTES).step_by(16).map(row));
+    format!("mov.u32 %t32, {seed}; mad.lo.s32 %u32, %t32, 0x9e3779b9, 5; {rows}")
+}
+
+impl Generator<'_> {
+    fn define_register(&mut self, name: &str, bits: u32, code: impl Display) {
+        self.define(name, format!(".reg .b{bits} {name}; {code}"));
+    }
+
+    /// The registers that hold positions and addresses.
+    pub(super) fn define_memory(&mut self) {
+        for (region, array) in [(LOCAL, "depot"), (PROMOTABLE, "fields")] {
+            let (base, fill) = (region.base, fill(region, "%tid.x"));
+            let code =
+                format!(".local .align 16 .b8 {array}[{REGION_BYTES}]; mov.u64 {base}, {array}; {fill}");
+            self.define_register(base, 64, code);
+        }
+        self.define_register("%linked", 64, "ld.global.u64 %linked, [link];");
+        self.define_register("%generic_constants", 64, "cvta.const.u64 %generic_constants, constants;");
+        let (input, lanes) = match self.is_kernel() {
+            true => ("ld.param.u64 %input, [input]; cvta.to.global.u64 %input, %input;", 255),
+            false => ("mov.u64 %input, numbers;", 3),
+        };
+        self.define_register("%input", 64, input);
+        let own = "mul.wide.u32 %t64, %t32, 8; add.s64 %own_input, %input, %t64;";
+        let position = "mov.u32 %t32, %tid.x; mov.u32 %u32, %tid.y; mad.lo.s32 %t32, %u32, 5, %t32;";
+        self.define_register("%own_input", 64, format!("{position} and.b32 %t32, %t32, {lanes}; {own}"));
+        if self.is_kernel() {
+            self.define_kernel_memory();
+        }
+    }
+
+    fn define_kernel_memory(&mut self) {
+        let slice = |name, thread| {
+            format!(
+                "add.s32 %t32, {thread}, 1; mul.wide.u32 %t64, %t32, {SLICE_BYTES}; add.s64 {name}, %output, %t64;"
+            )
+        };
+        let times = |axis| format!("mov.u32 %t32, %ntid.{axis}; mul.lo.s32 %threads, %threads, %t32;");
+        let shared =
+            format!("mov.u32 %shared, regions; mad.lo.s32 %shared, %thread, {REGION_BYTES}, %shared;");
+        let block = linear("%first", "%ctaid", "%nctaid");
+        let clear = (0..REDUCTIONS.len())
+            .map(|index| format!("@%tp st.shared.b64 [totals+{}], 0xff00ff0f0f;", 8 * index));
+        let registers = [
+            ("%thread", 32, linear("%thread", "%tid", "%ntid")),
+            ("%threads", 32, format!("mov.u32 %threads, %ntid.x; {} {}", times("y"), times("z"))),
+            ("%first", 32, format!("{block} mul.lo.s32 %first, %first, %threads;")),
+            ("%output", 64, "ld.param.u64 %output, [output]; cvta.to.global.u64 %output, %output;".into()),
+            ("%block_slices", 64, slice("%block_slices", "%first")),
+            ("%slice", 64, format!("add.s32 %u32, %first, %thread; {}", slice("%slice", "%u32"))),
+            ("%shared", 32, shared + &fill(SHARED, "%thread")),
+            ("%wide_shared", 64, "cvt.u64.u32 %wide_shared, %shared;".into()),
+            ("%mailbox", 32, "mov.u32 %mailbox, mailboxes; mad.lo.s32 %mailbox, %thread, 4, %mailbox; st.shared.b32 [%mailbox], 0; bar.sync 0;".into()),
+            ("%totals", 32, format!("mov.u32 %totals, totals; setp.eq.b32 %tp, %thread, 0; {} bar.sync 0;", String::from_iter(clear))),
+        ];
+        registers.into_iter().for_each(|(name, bits, code)| self.define_register(name, bits, code));
+    }
+
+    pub(super) fn load_input(&mut self, ty: &str, register: impl Display, uniform: bool) -> String {
+        let bytes = if self.is_kernel() { INPUT_BYTES } else { REGION_BYTES };
+        let (space, base, bytes) = match self.rng.u8(..4) {
+            _ if !uniform => ("global", "%own_input", bytes / 2),
+            0 => ("const", "constants", REGION_BYTES),
+            1 | 2 if self.is_kernel() => ("param", "table", REGION_BYTES),
+            _ => ("global.nc", "%input", bytes),
+        };
+        let size = if ty == "b64" { 8 } else { 4 };
+        format!("ld.{space}.{ty} {register}, [{base}+{}];", size * self.rng.u32(..bytes / size))
+    }
+
+    pub(super) fn publish_sum(&self) -> Option<Statement> {
+        self.is_kernel().then(|| format!("st.global.b32 [%slice+{SUM}], %sum;").into())
+    }
+
+    /// The regions that only this thread touches, and that a pointer may point to.
+    fn private_regions(&self) -> Vec<Region> {
+        let mut regions = Vec::from_iter(self.is_kernel().then_some(GLOBAL));
+        regions.extend((self.is_kernel() && self.has(Feature::Shared)).then_some(WIDE_SHARED));
+        regions.extend(self.has(Feature::Local).then_some(LOCAL));
+        regions
+    }
+
+    pub(super) fn point_somewhere(&mut self, pointer: Register) -> String {
+        match self.rng.choice(self.private_regions()).filter(|_| self.is_kernel() || self.rng.bool()) {
+            Some(Region { space, base, .. }) => format!("cvta{space}.u64 {pointer}, {base};"),
+            None => format!("ld.param.b64 {pointer}, [pointer];"),
+        }
+    }
+
+    /// The template that sets up an address in a region, and the operand.
+    fn address(&mut self, region: Region, size: u32) -> (String, String) {
+        let (base, places) = (region.base, REGION_BYTES / size);
+        if base == PROMOTABLE.base || self.chance(40) {
+            return (String::new(), format!("[{base}+{}]", size * self.rng.u32(..places)));
+        }
+        // The index may stray from the region as far as the offset brings it back.
+        let bias = if self.chance(25) { self.pick(&[-1, -3, 1, 2, -70, 300, -5000]) } else { 0 };
+        let offset = size as i32 * (self.rng.i32(0..=places as i32 / 2) - bias);
+        let biased = if bias == 0 { String::new() } else { format!("add.s32 %t32, %t32, {bias};") };
+        let index = format!("and.b32 %t32, <%32>, {}; {biased}", places / 2 - 1);
+        let (sign, shift) = (if bias < 0 || self.rng.bool() { "s" } else { "u" }, size.ilog2());
+        if region.address_bits == 32 && bias >= 0 {
+            return (format!("{index} mad.lo.s32 %u32, %t32, {size}, {base};"), format!("[%u32+{offset}]"));
+        }
+        let base = if region.address_bits == 32 { WIDE_SHARED.base } else { base };
+        let scale = match self.rng.u8(..3) {
+            0 => format!("mul.wide.{sign}32 %t64, %t32, {size};"),
+            1 => format!("cvt.{sign}64.{sign}32 %t64, %t32; shl.b64 %t64, %t64, {shift};"),
+            _ => format!("shl.b32 %t32, %t32, {shift}; cvt.{sign}64.{sign}32 %t64, %t32;"),
+        };
+        let sum = format!("mov.u64 %address, {base}; add.s64 %address, %address, %t64;");
+        (format!("{index} {scale} {sum}"), format!("[%address+{offset}]"))
+    }
+
+    fn any_region(&mut self, writing: bool) -> Option<Region> {
+        let mut regions = vec![
+            Region::new(".const", "constants", false),
+            Region::new(".global", "numbers", false),
+            Region::new(self.pick(&[".global", ".global.nc", ".volatile.global"]), "%input", false),
+        ];
+        regions.extend(self.is_kernel().then_some(Region::new(".param", "table", false)));
+        if self.has(Feature::Generic) {
+            regions.push(Region::new("", self.pick(&["%linked", "%generic_constants"]), false));
+        }
+        if writing || !self.uniform {
+            regions.extend(self.private_regions().repeat(2));
+            regions.extend((self.is_kernel() && self.has(Feature::Shared)).then_some(SHARED));
+            regions.extend(
+                self.has(Feature::Generic).then_some([Region::new("", "<ptr>", true); 3]).iter().flatten(),
+            );
+        }
+        regions.extend(self.has(Feature::Local).then_some([PROMOTABLE; 2]).iter().flatten());
+        regions.retain(|region| region.writable || !writing);
+        self.rng.choice(regions)
+    }
+
+    /// A load or a store.
+    pub(super) fn access(&mut self) -> Option<Statement> {
+        let writing = self.chance(45);
+        let (region, bits) = (self.any_region(writing)?, self.pick(&[8, 16, 32, 32, 32, 64]));
+        let count = self.pick(&[1, 1, 1, 2, 4]).min(128 / bits);
+        let register_bits =
+            if count == 1 { bits.max(self.pick(&[16, 16, 32, 32, 64])) } else { bits.max(16) };
+        let (setup, address) = self.address(region, bits / 8 * count);
+        let register = format!("<{}{register_bits}>", if writing { "%" } else { "=" });
+        let (vector, data) = match count {
+            1 => (String::new(), register),
+            _ => (format!(".v{count}"), format!("{{{}}}", vec![register; count as usize].join(", "))),
+        };
+        let space = region.space;
+        self.one_of(&[&match writing {
+            true => format!("{setup} st{space}{vector}.b{bits} {address}, {data};"),
+            false => format!("{setup} ld{space}{vector}.(u|s){bits} {data}, {address};"),
+        }])
+    }
+
+    /// Any atomic, on memory that no other thread touches, so that its result is fixed.
+    pub(super) fn private_atomic(&mut self) -> Option<Statement> {
+        let regions = self.private_regions().into_iter().filter(|region| region.base != LOCAL.base);
+        let (region, bits) = (self.rng.choice(Vec::from_iter(regions))?, self.pick(&[32, 64]));
+        let (mut setup, mut address) = self.address(region, bits / 8);
+        let mut space = region.space;
+        if self.has(Feature::Generic) && self.chance(30) {
+            (setup, address) = (format!("cvta{space}.u64 %address, {};", region.base), "[%address+8]".into());
+            space = "";
+        }
+        let wrapping = if bits == 32 { "|inc.u|dec.u" } else { "" };
+        let update = format!("(add.u|min.s|min.u|max.s|max.u|and.b|or.b|xor.b|exch.b{wrapping})");
+        self.uniform = false;
+        self.one_of(&[
+            &format!("{bits}: {setup} atom{space}.{update}# <=#>, {address}, <#>;"),
+            &format!("{bits}: {setup} atom(|.acq_rel.gpu){space}.{update}# <=#>, {address}, <#>;"),
+            &format!("{bits}: {setup} ld{space}.b# %u64, {address}; cvt.u#.u64 %t#, %u64; atom{space}.cas.b# <=#>, {address}, (%t#|<#>), <#>;"),
+        ])
+    }
+
+    /// An update of a cell that all threads share, whose result nobody reads.
+    pub(super) fn common_atomic(&mut self) -> Option<Statement> {
+        let index = self.rng.usize(..REDUCTIONS.len());
+        let ((update, bits), offset) = (REDUCTIONS[index], 16 * index);
+        let setup = "and.b32 %t32, <32>, 8; cvt.u64.u32 %t64, %t32; add.s64 %address, %output, %t64;";
+        self.is_kernel().then_some(())?;
+        self.one_of(&[
+            &format!("{bits}: {setup} red.global.{update}# [%address+{offset}], <#>;"),
+            &format!("{bits}: atom.global.{update}# %t#, [%output+{offset}], <#>;"),
+        ])
+    }
+
+    pub(super) fn shared_reduction(&mut self) -> Option<Statement> {
+        let index = self.rng.usize(..REDUCTIONS.len());
+        let ((update, bits), cell) = (REDUCTIONS[index], format!("[%totals+{}]", 8 * index));
+        self.place.converged.then_some(())?;
+        let update = self.instruction(&format!("red.shared.{update}{bits} {cell}, <{bits}>;"));
+        self.uniform = true;
+        Some(
+            (update + &self.expand(&format!("bar.sync 0; ld.shared.b{bits} <={bits}>, {cell}; bar.sync 0;")))
+                .into(),
+        )
+    }
+
+    /// Each thread posts a value, and reads that of some thread of its block.
+    pub(super) fn exchange(&mut self) -> Option<Statement> {
+        self.place.converged.then_some(())?;
+        let (post, read) = match self.has(Feature::Shared) && self.rng.bool() {
+            true => (
+                "st.shared.b32 [%mailbox], <%32>;".to_owned(),
+                "mov.u32 %u32, mailboxes; mad.lo.s32 %t32, %t32, 4, %u32; ld.shared.b32 <=32>, [%t32];"
+                    .to_owned(),
+            ),
+            false => (
+                format!("st.global.b32 [%slice+{GLOBAL_MAILBOX}], <%32>;"),
+                format!(
+                    "mad.wide.u32 %t64, %t32, {SLICE_BYTES}, %block_slices; ld.global.b32 <=32>, [%t64+{GLOBAL_MAILBOX}];"
+                ),
+            ),
+        };
+        let post = self.instruction(&post);
+        let sender = "and.b32 %t32, <%32>, 127; mul.lo.s32 %t32, %t32, %threads; shr.u32 %t32, %t32, 7;";
+        Some((post + &self.expand(&format!("bar.sync 0; {sender} {read} bar.sync 0;"))).into())
+    }
+}

@@ -1,0 +1,162 @@
+//! Compares a program's machine code with the interpreter's run of its unoptimised IR.
+
+use std::fmt;
+
+use anyhow::{Context, Result, anyhow};
+use ptx2gcn::{OptLevel, Options, Target};
+use ptx2gcn_isa_amdgpu as isa;
+use ptx2gcn_midend::ir::Module;
+use ptx2gcn_midend::pipeline::{self, Observer, Pipeline, Watch};
+
+use crate::launch::{KERNEL, Shape, difference, interpret, simulate};
+
+/// One way to compile. It displays as the flags of `ptx2gcn`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Build {
+    /// `-O3` rather than `-O0`.
+    pub optimise: bool,
+    /// The budget of each register file, to force spills.
+    pub register_limit: Option<u32>,
+}
+
+impl Build {
+    /// The native back end at both levels, with all its registers and with the fewest.
+    pub const NATIVE: [Self; 4] = [
+        Self { optimise: false, register_limit: None },
+        Self { optimise: true, register_limit: None },
+        Self { optimise: false, register_limit: Some(16) },
+        Self { optimise: true, register_limit: Some(16) },
+    ];
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.optimise { "-O3" } else { "-O0" })?;
+        self.register_limit.map_or(Ok(()), |limit| write!(f, " --register-limit {limit}"))
+    }
+}
+
+/// How a program failed. Shrinking keeps it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// The front end refused the program.
+    Untranslated,
+    /// The interpreter could not run its unoptimised IR.
+    NoReference,
+    /// The compiler refused it, or caught itself in a fault.
+    Uncompiled,
+    /// The simulator stopped its code.
+    Fault,
+    /// Its code gave another output.
+    WrongOutput,
+}
+
+/// The first thing that went wrong with a program.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The build at fault, unless the program failed before any.
+    pub build: Option<Build>,
+    /// The kind of failure.
+    pub symptom: Symptom,
+    /// The particulars.
+    pub detail: String,
+}
+
+/// What to compile programs for, and how.
+#[derive(Clone, Debug)]
+pub struct Judge {
+    /// The chip.
+    pub target: Target,
+    /// Each of these must agree with the interpreter.
+    pub builds: Vec<Build>,
+    /// Whether the compiler's verifiers and its allocation checker run.
+    pub verify: bool,
+}
+
+impl Judge {
+    /// Judges the native back end, with the verifiers on.
+    pub fn native(target: Target) -> Self {
+        Self { target, builds: Build::NATIVE.into(), verify: true }
+    }
+
+    /// Runs a PTX file in the generator's format in every way.
+    pub fn check(&self, ptx: &str) -> Result<(), Failure> {
+        let failure = |build, symptom, detail| Failure { build, symptom, detail };
+        let (module, shape) =
+            translate(ptx).map_err(|error| failure(None, Symptom::Untranslated, error.to_string()))?;
+        let expected = interpret(&module, shape)
+            .map_err(|error| failure(None, Symptom::NoReference, error.to_string()))?;
+        let mut proven = Vec::new();
+        for &build in &self.builds {
+            let failure = |symptom, detail| failure(Some(build), symptom, detail);
+            let code =
+                self.compile(ptx, build).map_err(|error| failure(Symptom::Uncompiled, error.to_string()))?;
+            if proven.contains(&code) {
+                continue;
+            }
+            let actual = simulate(self.chip(), &code, shape)
+                .map_err(|error| failure(Symptom::Fault, error.to_string()))?;
+            difference(&expected, &actual)
+                .map_or(Ok(()), |detail| Err(failure(Symptom::WrongOutput, detail)))?;
+            proven.push(code);
+        }
+        Ok(())
+    }
+
+    fn chip(&self) -> &'static isa::Target {
+        isa::Target::by_name(self.target.name()).expect("every supported GPU has a row")
+    }
+
+    fn compile(&self, ptx: &str, build: Build) -> Result<Vec<u8>> {
+        let options = Options::new(self.target)
+            .opt_level(if build.optimise { OptLevel::O3 } else { OptLevel::O0 })
+            .stress(build.register_limit, self.verify)
+            .jobs(1);
+        Ok(ptx2gcn::compile(ptx.as_bytes(), &options)?.code_object)
+    }
+
+    /// Says what went wrong, and at which stage first.
+    pub fn explain(&self, ptx: &str, Failure { build, symptom, detail }: &Failure) -> String {
+        let Some(build) = *build else { return format!("no reference output\n{detail}") };
+        let stage = match symptom {
+            Symptom::Uncompiled => "it does not compile".into(),
+            _ => match self.check_passes(ptx, build) {
+                Ok(()) => "the optimised IR is right, and the machine code is wrong".into(),
+                Err(error) => format!("{error:#}"),
+            },
+        };
+        format!("-mcpu={} {build}: {stage}\n{detail}", self.target)
+    }
+
+    /// Interprets the IR after each pass of the midend.
+    fn check_passes(&self, ptx: &str, build: Build) -> Result<()> {
+        let (module, shape) = translate(ptx)?;
+        let expected = interpret(&module, shape)?;
+        let (id, kernel) = module.functions.iter().find(|(_, f)| f.name == KERNEL).context("no kernel")?;
+        let pipeline = Pipeline {
+            module: &module,
+            target: &ptx2gcn_backend_amdgpu::capabilities(self.chip()),
+            level: if build.optimise { pipeline::OptLevel::O3 } else { pipeline::OptLevel::O0 },
+        };
+        let watch = Watch { time_passes: true, ..Watch::default() };
+        let mut observer = Observer::new(&watch);
+        pipeline.run(&mut kernel.clone(), &mut observer)?;
+
+        let mut changed = module.clone();
+        for (step, (name, _)) in (1..).zip(observer.timings) {
+            let pass = Vec::from_iter(pipeline::Pass::named(name));
+            pipeline.run_passes(&pass, &mut changed.functions[id], &mut Observer::new(&watch))?;
+            let stage = || format!("the IR is wrong after `{name}`, pass {step} of the midend");
+            let actual = interpret(&changed, shape).with_context(stage)?;
+            difference(&expected, &actual).map_or(Ok(()), |detail| Err(anyhow!(detail).context(stage())))?;
+        }
+        Ok(())
+    }
+}
+
+fn translate(ptx: &str) -> Result<(Module, Shape)> {
+    let translation = ptx2gcn_frontend_ptx::translate(ptx).map_err(|errors| {
+        anyhow!(errors.iter().map(|error| error.render("<ptx>", ptx, false)).collect::<Vec<_>>().join("\n"))
+    })?;
+    Ok((translation.module, Shape::of(ptx)?))
+}
