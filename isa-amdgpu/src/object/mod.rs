@@ -1,12 +1,13 @@
 //! Code objects (version 5): the files that HIP loads.
 //!
 //! [`write()`] turns [`Kernel`]s and [`Variable`]s into one, and [`listing()`] prints the same module
-//! as assembly. [`CodeObject`] reads one back, ours or LLVM's.
+//! as assembly. [`link()`] finishes one that LLVM began. [`CodeObject`] reads one back, ours or LLVM's.
 
 mod argument;
 mod descriptor;
 mod image;
 mod kernel;
+mod link;
 mod listing;
 mod metadata;
 mod read;
@@ -19,6 +20,7 @@ use object::elf;
 pub use argument::{Argument, ArgumentKind, Hidden};
 pub use descriptor::{FloatMode, Inputs, KernelDescriptor};
 pub use kernel::{Fixup, Half, Kernel, StoredAddress, Variable};
+pub use link::{LinkError, Linked, link};
 pub use listing::{SymbolName, listing};
 pub use metadata::KernelMetadata;
 pub use read::{CodeObject, LoadedKernel, ReadError, Relocation, Segment, Symbol};

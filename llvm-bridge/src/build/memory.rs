@@ -1,0 +1,232 @@
+//! Addresses, accesses and synchronisation.
+
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{BasicValueEnum, InstructionValue, IntValue, PointerValue};
+use inkwell::{AtomicOrdering, AtomicRMWBinOp};
+use ptx2gcn_midend::ir::Type::{B32, B64};
+use ptx2gcn_midend::ir::{Access, AtomicOp, IntOp, Op, Ordering, Scope, Sign, Space, Value};
+
+use super::emitter::{Emitter, instruction, returned};
+use crate::error::{Error, Result};
+use crate::raw;
+
+fn scope_name(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Block => "workgroup",
+        Scope::Device => "agent",
+        Scope::System => "",
+    }
+}
+
+impl<'ctx> Emitter<'_, 'ctx> {
+    pub fn offset(&self, base: PointerValue<'ctx>, bytes: IntValue<'ctx>) -> Result<PointerValue<'ctx>> {
+        if bytes.is_null() {
+            return Ok(base);
+        }
+        Ok(raw::offset_pointer(self.unit.context, &self.builder, base, bytes)?)
+    }
+
+    /// A sum or a difference as pointer arithmetic, if it is that.
+    pub fn pointer_sum(&self, value: Value) -> Result<Option<PointerValue<'ctx>>> {
+        let Some((space, (base, bytes))) =
+            self.pointers.space(value).zip(self.pointers.split(self.source, value))
+        else {
+            return Ok(None);
+        };
+        let mut bytes = self.int(bytes)?;
+        if self.source[value].op == Op::Int(IntOp::Sub) {
+            bytes = self.builder.build_int_neg(bytes, "")?;
+        }
+        self.offset(self.pointer(base, space)?, bytes).map(Some)
+    }
+
+    pub fn require_flat(&self) -> Result<()> {
+        let processor = self.unit.settings.processor;
+        if processor.family.flat {
+            return Ok(());
+        }
+        let message = format!("{} has no flat addressing, which this generic address needs", processor.name);
+        Err(Error::at(self.location, message))
+    }
+
+    /// The pointer that an address in this space stands for.
+    fn located(&self, space: Space, address: Value) -> Result<PointerValue<'ctx>> {
+        if space != Space::Param {
+            return self.pointer(address, space);
+        }
+        self.offset(
+            self.arguments()?,
+            self.resize(self.int(address)?, self.unit.int_type(B64), Sign::Unsigned)?,
+        )
+    }
+
+    pub fn generic_pointer(&self, space: Space, address: Value) -> Result<PointerValue<'ctx>> {
+        if matches!(space, Space::Shared | Space::Local) {
+            self.require_flat()?;
+        }
+        let generic = self.unit.pointer_type(Space::Generic);
+        Ok(self.builder.build_address_space_cast(self.located(space, address)?, generic, "")?)
+    }
+
+    /// By the bits: LLVM's own cast would turn a null pointer into all ones.
+    pub fn address_in(&self, space: Space, pointer: Value) -> Result<BasicValueEnum<'ctx>> {
+        if space.pointer_type() == B64 {
+            return self.value(pointer);
+        }
+        let mut bits = self.int(pointer)?;
+        if space == Space::Param {
+            let base = self.builder.build_ptr_to_int(self.arguments()?, bits.get_type(), "")?;
+            bits = self.builder.build_int_sub(bits, base, "")?;
+        }
+        Ok(self.resize(bits, self.unit.int_type(B32), Sign::Unsigned)?.into())
+    }
+
+    pub fn points_into(&self, space: Space, pointer: Value) -> Result<IntValue<'ctx>> {
+        self.require_flat()?;
+        let pointer = self.pointer(pointer, Space::Generic)?.into();
+        let test =
+            |name| Ok::<_, Error>(returned(self.call_intrinsic(name, &[], &[pointer])?)?.into_int_value());
+        let (shared, local) = (|| test("llvm.amdgcn.is.shared"), || test("llvm.amdgcn.is.private"));
+        match space {
+            Space::Shared => shared(),
+            Space::Local => local(),
+            _ => Ok(self.builder.build_not(self.builder.build_or(shared()?, local()?, "")?, "")?),
+        }
+    }
+
+    fn address(&self, access: Access, base: Value, index: Option<&Value>) -> Result<PointerValue<'ctx>> {
+        if access.space == Space::Generic {
+            self.require_flat()?;
+        }
+        let offset = i64::from(access.offset) as u64;
+        if access.space == Space::Param {
+            let sum = self.builder.build_int_add(self.int(base)?, self.constant(B32, offset), "")?;
+            return self
+                .offset(self.arguments()?, self.resize(sum, self.unit.int_type(B64), Sign::Unsigned)?);
+        }
+        let mut pointer = self.pointer(base, access.space)?;
+        if let Some(&index) = index {
+            pointer = self
+                .offset(pointer, self.resize(self.int(index)?, self.unit.int_type(B64), Sign::Unsigned)?)?;
+        }
+        self.offset(pointer, self.constant(access.space.pointer_type(), offset))
+    }
+
+    fn memory_type(&self, access: Access) -> BasicTypeEnum<'ctx> {
+        match access.bytes {
+            1 => self.unit.context.i8_type().into(),
+            2 => self.unit.context.i16_type().into(),
+            _ => self.unit.bits_type(access.value_type()),
+        }
+    }
+
+    /// Gives a load or a store its alignment and ordering.
+    fn qualify(&self, inst: InstructionValue<'ctx>, access: Access) -> Result<()> {
+        inst.set_alignment(access.align.into())?;
+        if access.ordering == Ordering::Relaxed {
+            // An access too wide to be atomic still bypasses the caches, as LLVM has every volatile one do.
+            inst.set_volatile(true)?;
+            if access.bytes <= 8 && access.align >= access.bytes {
+                inst.set_atomic_ordering(AtomicOrdering::Monotonic)?;
+                raw::set_sync_scope(self.unit.context, inst, scope_name(access.scope));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn load(&self, value: Value, access: Access) -> Result<BasicValueEnum<'ctx>> {
+        let (args, block) = (&self.source[value].args, self.current_block()?);
+        // As with arguments of LLVM's own, these are read first, where neighbours can merge.
+        let address =
+            self.source.as_constant(args[0]).and_then(|at| at.checked_add_signed(access.offset.into()));
+        if access.space == Space::Param
+            && address.is_some_and(|address| address + u64::from(access.bytes) <= self.argument_bytes())
+        {
+            self.builder.position_at_end(self.prologue);
+        }
+        let ty = match self.pointers.space(value) {
+            // Not a generic pointer: LLVM takes one from constant memory to be global.
+            Some(space @ (Space::Global | Space::Const)) => self.unit.pointer_type(space).into(),
+            _ => self.memory_type(access),
+        };
+        let loaded = self.builder.build_load(ty, self.address(access, args[0], args.get(1))?, "")?;
+        self.builder.position_at_end(block);
+        self.qualify(instruction(loaded)?, access)?;
+        if access.ordering == Ordering::Invariant {
+            self.annotate(instruction(loaded)?, "invariant.load", &[])?;
+        }
+        if access.bytes >= 4 {
+            return Ok(loaded);
+        }
+        Ok(self.resize(loaded.into_int_value(), self.unit.int_type(B32), access.sign)?.into())
+    }
+
+    pub fn store(&self, access: Access, args: &[Value]) -> Result<()> {
+        let mut value = self.bits(args[1])?;
+        if access.bytes < 4 {
+            let narrow = self.memory_type(access).into_int_type();
+            value = self.resize(value.into_int_value(), narrow, Sign::Unsigned)?.into();
+        }
+        self.qualify(self.builder.build_store(self.address(access, args[0], args.get(2))?, value)?, access)
+    }
+
+    pub fn atomic(&self, op: AtomicOp, access: Access, args: &[Value]) -> Result<BasicValueEnum<'ctx>> {
+        const RELAXED: AtomicOrdering = AtomicOrdering::Monotonic;
+        let x = self.int(args[1])?;
+        let update = match op {
+            AtomicOp::Add => AtomicRMWBinOp::Add,
+            AtomicOp::And => AtomicRMWBinOp::And,
+            AtomicOp::Or => AtomicRMWBinOp::Or,
+            AtomicOp::Xor => AtomicRMWBinOp::Xor,
+            AtomicOp::MinS => AtomicRMWBinOp::Min,
+            AtomicOp::MinU => AtomicRMWBinOp::UMin,
+            AtomicOp::MaxS => AtomicRMWBinOp::Max,
+            AtomicOp::MaxU => AtomicRMWBinOp::UMax,
+            AtomicOp::Inc => AtomicRMWBinOp::UIncWrap,
+            AtomicOp::Dec => AtomicRMWBinOp::UDecWrap,
+            AtomicOp::Exchange => AtomicRMWBinOp::Xchg,
+            AtomicOp::CompareExchange => {
+                let address = self.address(access, args[0], args.get(3))?;
+                let outcome = self.builder.build_cmpxchg(address, x, self.int(args[2])?, RELAXED, RELAXED)?;
+                raw::set_sync_scope(self.unit.context, instruction(outcome)?, scope_name(access.scope));
+                return Ok(self.builder.build_extract_value(outcome, 0, "")?);
+            }
+        };
+        let old =
+            self.builder.build_atomicrmw(update, self.address(access, args[0], args.get(2))?, x, RELAXED)?;
+        raw::set_sync_scope(self.unit.context, instruction(old)?, scope_name(access.scope));
+        if access.scope != Scope::System {
+            // Otherwise LLVM builds a loop, for memory across PCIe.
+            self.annotate(instruction(old)?, "amdgpu.no.remote.memory", &[])?;
+            self.annotate(instruction(old)?, "amdgpu.no.fine.grained.memory", &[])?;
+        }
+        Ok(old.into())
+    }
+
+    pub fn fence(&self, scope: Scope) -> Result<()> {
+        self.hold_loads()?;
+        self.ordering_fence(AtomicOrdering::SequentiallyConsistent, scope)
+    }
+
+    pub fn barrier(&self) -> Result<()> {
+        self.hold_loads()?;
+        self.ordering_fence(AtomicOrdering::Release, Scope::Block)?;
+        self.call_intrinsic("llvm.amdgcn.s.barrier", &[], &[])?;
+        self.ordering_fence(AtomicOrdering::Acquire, Scope::Block)
+    }
+
+    fn ordering_fence(&self, ordering: AtomicOrdering, scope: Scope) -> Result<()> {
+        raw::set_sync_scope(
+            self.unit.context,
+            self.builder.build_fence(ordering, false, "")?,
+            scope_name(scope),
+        );
+        Ok(())
+    }
+
+    /// LLVM's machine sinking moves a scalar load past fences and barriers, but not past a store. To it,
+    /// this empty assembly is one.
+    fn hold_loads(&self) -> Result<()> {
+        self.assembly(String::new(), "~{memory}".into(), None, &[]).map(drop)
+    }
+}

@@ -1,0 +1,136 @@
+//! Finds the pointers among the IR's integers.
+//!
+//! A forward walk ranks each value by how surely it is a pointer. A backward walk then starts at each
+//! access and follows additions, selects and block parameters, taking the higher-ranked side of a sum
+//! as its base. Where it stops, the integer is converted, which is always right and tells LLVM least.
+
+use cranelift_entity::SecondaryMap;
+use ptx2gcn_midend::ir::{Block, Function, IntOp, Op, Space, Type, Value};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// Computed from numbers.
+    #[default]
+    Number,
+    /// From memory or a caller: a pointer or a number.
+    Loaded,
+    /// Within one variable or slot.
+    Object,
+    /// Mixes the addresses of objects, as a difference or a mask does. LLVM would hold an offset from
+    /// either to stay within that one.
+    Mixed,
+}
+
+pub(super) struct Pointers {
+    ranks: SecondaryMap<Value, Rank>,
+    spaces: SecondaryMap<Value, Option<Space>>,
+}
+
+/// The values that flow into each block parameter.
+type Incoming = SecondaryMap<Value, Vec<Value>>;
+
+impl Pointers {
+    pub(super) fn new(function: &Function) -> Self {
+        let mut incoming = Incoming::new();
+        for edge in function.blocks.values().flat_map(|block| block.terminator.edges()) {
+            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                incoming[param].push(arg);
+            }
+        }
+        let mut pointers = Self { ranks: SecondaryMap::new(), spaces: SecondaryMap::new() };
+        pointers.rank(function, &incoming);
+        pointers.demand(function, &incoming);
+        pointers
+    }
+
+    /// The space in which a value serves as a pointer.
+    pub(super) fn space(&self, value: Value) -> Option<Space> {
+        self.spaces[value]
+    }
+
+    /// The base and the offset of a sum or a difference, if one side is a base.
+    pub(super) fn split(&self, function: &Function, value: Value) -> Option<(Value, Value)> {
+        let inst = &function[value];
+        let (Op::Int(op @ (IntOp::Add | IntOp::Sub)), &[a, b]) = (inst.op, &inst.args[..]) else {
+            return None;
+        };
+        let swapped = op == IntOp::Add && self.ranks[b] > self.ranks[a];
+        matches!(self.ranks[value], Rank::Loaded | Rank::Object).then_some(if swapped {
+            (b, a)
+        } else {
+            (a, b)
+        })
+    }
+
+    fn rank(&mut self, function: &Function, incoming: &Incoming) {
+        let mut users = SecondaryMap::<Value, Vec<Value>>::new();
+        let params = function.blocks.values().flat_map(|block| &block.params).copied();
+        let values: Vec<_> = params.chain(function.insts()).collect();
+        for &value in &values {
+            function[value].args.iter().chain(&incoming[value]).for_each(|&arg| users[arg].push(value));
+        }
+        function.blocks[Block::ENTRY].params.iter().for_each(|&param| self.ranks[param] = Rank::Loaded);
+        // A rank only rises, so each use is followed at most three times.
+        let mut risen = function.blocks[Block::ENTRY].params.clone();
+        for value in values {
+            risen.extend(self.raise(value, self.rank_of(function, value)).then_some(value));
+        }
+        while let Some(value) = risen.pop() {
+            for &user in &users[value] {
+                let is_param = function[user].op == Op::Param;
+                let rank = if is_param { self.ranks[value] } else { self.rank_of(function, user) };
+                risen.extend(self.raise(user, rank).then_some(user));
+            }
+        }
+    }
+
+    fn raise(&mut self, value: Value, rank: Rank) -> bool {
+        let rises = rank > self.ranks[value];
+        self.ranks[value] = self.ranks[value].max(rank);
+        rises
+    }
+
+    fn rank_of(&self, function: &Function, value: Value) -> Rank {
+        let inst = &function[value];
+        let arg = |index: usize| self.ranks[inst.args[index]];
+        match inst.op {
+            _ if inst.ty < Type::B32 => Rank::Number,
+            Op::Address(_) | Op::SlotAddress(_) => Rank::Object,
+            Op::ToGeneric(_) => arg(0).max(Rank::Object),
+            Op::Load(_) | Op::Atomic(..) | Op::Result(_) => Rank::Loaded,
+            Op::FromGeneric(Space::Global | Space::Const) | Op::PerThread => arg(0),
+            Op::Extract(_) if function[inst.args[0]].ty > Type::B64 && arg(0) == Rank::Loaded => Rank::Loaded,
+            Op::Select => arg(1).max(arg(2)),
+            Op::Int(IntOp::Add) if arg(0).min(arg(1)) < Rank::Object => arg(0).max(arg(1)),
+            Op::Int(IntOp::Sub) if arg(1) < Rank::Object => arg(0),
+            _ if inst.args.iter().any(|&arg| self.ranks[arg] >= Rank::Object) => Rank::Mixed,
+            _ => Rank::Number,
+        }
+    }
+
+    fn demand(&mut self, function: &Function, incoming: &Incoming) {
+        let base = |inst: Value| match function[inst].op {
+            Op::ToGeneric(space) => Some((function[inst].args[0], space)),
+            op => op.access().map(|(access, _)| (function[inst].args[0], access.space)),
+        };
+        // An address among the kernel's arguments is an offset from their start.
+        let mut pending: Vec<_> =
+            function.insts().filter_map(base).filter(|&(_, space)| space != Space::Param).collect();
+        while let Some((value, space)) = pending.pop() {
+            // Generic holds all that global does, and global all that constant does.
+            if self.spaces[value].is_some_and(|known| known <= space) {
+                continue;
+            }
+            self.spaces[value] = Some(space);
+            let inst = &function[value];
+            let sources = match inst.op {
+                Op::Param => &incoming[value][..],
+                Op::Select => &inst.args[1..],
+                Op::FromGeneric(Space::Global | Space::Const) | Op::PerThread => &inst.args[..],
+                _ => &[],
+            };
+            let base = self.split(function, value).map(|(base, _)| base);
+            pending.extend(sources.iter().copied().chain(base).map(|source| (source, space)));
+        }
+    }
+}

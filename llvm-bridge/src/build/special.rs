@@ -1,0 +1,105 @@
+//! Facts about the launch, each with the range that PTX allows it.
+
+use std::ops::RangeInclusive;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::values::{IntValue, PointerValue};
+use ptx2gcn_isa_amdgpu::object::Hidden;
+use ptx2gcn_midend::ir::Type::{B16, B32, B64};
+use ptx2gcn_midend::ir::{Axis, Named, Sign, Space, Special, Type};
+
+use super::emitter::{Emitter, instruction, returned};
+use crate::error::{Error, Result};
+
+/// Where the dispatch packet holds a group's bytes of LDS, static and dynamic.
+const GROUP_SEGMENT_SIZE: u32 = 28;
+/// The least alignment of the argument segment.
+const ARGUMENT_ALIGN: u64 = 16;
+
+impl<'ctx> Emitter<'_, 'ctx> {
+    pub fn special(&self, special: Special) -> Result<IntValue<'ctx>> {
+        let required = self.source.kernel().and_then(|info| info.required_block);
+        let max_threads = self.unit.max_threads(self.source);
+        let max_blocks = |axis| if axis == Axis::X { i32::MAX as u32 } else { 0xffff };
+        let (word, long) = (self.unit.int_type(B32), self.unit.int_type(B64));
+        match special {
+            Special::ThreadId(axis) => {
+                self.id("workitem", axis, required.map_or(max_threads, |shape| shape[axis as usize]))
+            }
+            Special::BlockId(axis) => self.id("workgroup", axis, max_blocks(axis)),
+            Special::BlockDim(axis) => match required {
+                Some(shape) => Ok(self.constant(B32, shape[axis as usize].into())),
+                None => self.hidden(Hidden::GROUP_SIZE[axis as usize], 1..=max_threads),
+            },
+            Special::GridDim(axis) => self.hidden(Hidden::BLOCK_COUNT[axis as usize], 1..=max_blocks(axis)),
+            Special::LaneId => {
+                let mut lane = self.constant(B32, 0).into();
+                for name in ["llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi"] {
+                    lane =
+                        returned(self.call_intrinsic(name, &[], &[word.const_all_ones().into(), lane])?)?;
+                }
+                Ok(self.builder.build_and(lane.into_int_value(), self.constant(B32, 31), "")?)
+            }
+            Special::DynamicSharedSize => {
+                // LLVM lists the hidden argument for this only in a kernel that uses the memory.
+                let total = self.read("llvm.amdgcn.dispatch.ptr", GROUP_SEGMENT_SIZE, B32)?;
+                let start = self.builder.build_ptr_to_int(self.unit.dynamic_shared(1), word, "")?;
+                Ok(self.builder.build_int_sub(total, start, "")?)
+            }
+            Special::Aperture(space) => {
+                self.require_flat()?;
+                // Any address but null will do.
+                let inside = self.constant(B32, 4).const_to_pointer(self.unit.pointer_type(space));
+                let generic = inside.const_address_space_cast(self.unit.pointer_type(Space::Generic));
+                self.field(self.builder.build_ptr_to_int(generic, long, "")?, 32, word)
+            }
+            Special::ParamBase => Ok(self.builder.build_ptr_to_int(self.arguments()?, long, "")?),
+        }
+    }
+
+    /// Where the kernel's last argument ends.
+    pub fn argument_bytes(&self) -> u64 {
+        let last = self.source.kernel().and_then(|info| info.params.last());
+        last.map_or(0, |param| u64::from(param.offset) + u64::from(param.extent.size))
+    }
+
+    /// The start of the kernel's arguments.
+    pub fn arguments(&self) -> Result<PointerValue<'ctx>> {
+        if self.source.kernel().is_none() {
+            return Err(Error::at(self.location, "only a kernel can read a kernel's parameters".into()));
+        }
+        let call = self.call_intrinsic("llvm.amdgcn.kernarg.segment.ptr", &[], &[])?;
+        call.add_attribute(AttributeLoc::Return, self.unit.attribute("align", ARGUMENT_ALIGN));
+        if self.argument_bytes() > 0 {
+            let bytes = self.argument_bytes().next_multiple_of(4);
+            call.add_attribute(AttributeLoc::Return, self.unit.attribute("dereferenceable", bytes));
+        }
+        Ok(returned(call)?.into_pointer_value())
+    }
+
+    fn id(&self, of: &str, axis: Axis, count: u32) -> Result<IntValue<'ctx>> {
+        let call = self.call_intrinsic(&format!("llvm.amdgcn.{of}.id.{}", axis.name()), &[], &[])?;
+        self.bounded(returned(call)?.into_int_value(), 0..=count - 1)
+    }
+
+    fn hidden(&self, argument: Hidden, range: RangeInclusive<u32>) -> Result<IntValue<'ctx>> {
+        let ty = if argument.size() == 2 { B16 } else { B32 };
+        let value = self.read("llvm.amdgcn.implicitarg.ptr", argument.offset(0), ty)?;
+        self.resize(self.bounded(value, range)?, self.unit.int_type(B32), Sign::Unsigned)
+    }
+
+    /// A field of the record to which an intrinsic points.
+    fn read(&self, record: &str, offset: u32, ty: Type) -> Result<IntValue<'ctx>> {
+        let base = returned(self.call_intrinsic(record, &[], &[])?)?.into_pointer_value();
+        let address = self.offset(base, self.constant(B64, offset.into()))?;
+        let value = self.builder.build_load(self.unit.int_type(ty), address, "")?;
+        self.annotate(instruction(value)?, "invariant.load", &[])?;
+        Ok(value.into_int_value())
+    }
+
+    fn bounded(&self, value: IntValue<'ctx>, range: RangeInclusive<u32>) -> Result<IntValue<'ctx>> {
+        let bounds =
+            [*range.start(), range.end() + 1].map(|bound| value.get_type().const_int(bound.into(), false));
+        self.annotate(instruction(value)?, "range", &bounds).map(|()| value)
+    }
+}

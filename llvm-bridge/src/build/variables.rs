@@ -1,0 +1,119 @@
+//! Global, constant and shared variables.
+
+use inkwell::GlobalVisibility;
+use inkwell::module::Linkage;
+use inkwell::types::{BasicType, BasicTypeEnum};
+use inkwell::values::{BasicValueEnum, GlobalValue, PointerValue};
+use ptx2gcn_midend::ir::{AddressInit, Space, Variable};
+
+use super::{Unit, address_space};
+use crate::error::Result;
+use crate::raw;
+
+/// No PTX name has a dot.
+const DYNAMIC_SHARED: &str = "shared.dynamic";
+
+/// A run of a variable's initial contents.
+enum Piece<'a> {
+    Bytes(&'a [u8]),
+    Zeros(u32),
+    Address(AddressInit),
+}
+
+fn pieces(variable: &Variable) -> Vec<Piece<'_>> {
+    let mut addresses = variable.addresses.clone();
+    addresses.sort_by_key(|address| address.offset);
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for address in addresses.into_iter().map(Some).chain([None]) {
+        let end = address.map_or(variable.extent.size, |address| address.offset).max(start);
+        let given = (variable.init.len() as u32).clamp(start, end);
+        pieces.extend((start < given).then(|| Piece::Bytes(&variable.init[start as usize..given as usize])));
+        pieces.extend((given < end).then(|| Piece::Zeros(end - given)));
+        pieces.extend(address.map(Piece::Address));
+        start = end + 8;
+    }
+    pieces
+}
+
+impl<'ctx> Unit<'_, 'ctx> {
+    pub(super) fn define_variables(&mut self) -> Result<()> {
+        let mut stored = Vec::new();
+        for (id, variable) in &self.source.variables {
+            self.variables[id] = match (variable.space, variable.external) {
+                (Space::Shared, true) => Some(self.dynamic_shared(variable.extent.align)),
+                (Space::Shared, false) => Some(self.static_shared(variable)),
+                (_, true) => None,
+                (_, false) => {
+                    let pieces = pieces(variable);
+                    let global = self.declare_stored(variable, &pieces);
+                    stored.push((variable, global, pieces));
+                    Some(global.as_pointer_value())
+                }
+            };
+        }
+        for (variable, global, pieces) in stored {
+            let values = pieces.iter().map(|piece| self.piece_value(variable, piece));
+            global.set_initializer(&self.context.const_struct(&values.collect::<Result<Vec<_>>>()?, true));
+        }
+        Ok(())
+    }
+
+    /// The start of the launch's dynamic shared memory. All external arrays name these same bytes, but
+    /// LLVM would take two variables to be disjoint.
+    pub(super) fn dynamic_shared(&self, align: u32) -> PointerValue<'ctx> {
+        let global = self.module.get_global(DYNAMIC_SHARED).unwrap_or_else(|| {
+            let ty = self.context.i8_type().array_type(0);
+            self.module.add_global(ty, Some(address_space(Space::Shared)), DYNAMIC_SHARED)
+        });
+        global.set_alignment(global.get_alignment().max(align));
+        global.as_pointer_value()
+    }
+
+    fn static_shared(&self, variable: &Variable) -> PointerValue<'ctx> {
+        let ty = self.context.i8_type().array_type(variable.extent.size.max(1));
+        let global = self.add_global(ty.into(), variable);
+        global.set_linkage(Linkage::Internal);
+        global.set_initializer(&ty.get_undef());
+        global.as_pointer_value()
+    }
+
+    fn declare_stored(&self, variable: &Variable, pieces: &[Piece<'_>]) -> GlobalValue<'ctx> {
+        let bytes = |count| self.context.i8_type().array_type(count).as_basic_type_enum();
+        let field = |piece: &Piece<'_>| match *piece {
+            Piece::Bytes(given) => bytes(given.len() as u32),
+            Piece::Zeros(count) => bytes(count),
+            Piece::Address(_) => self.pointer_type(Space::Generic).into(),
+        };
+        let ty = self.context.struct_type(&Vec::from_iter(pieces.iter().map(field)), true);
+        let global = self.add_global(ty.into(), variable);
+        global.set_visibility(GlobalVisibility::Protected);
+        global.set_constant(variable.space == Space::Const);
+        // The host may write it before a launch, even if it is constant.
+        global.set_externally_initialized(true);
+        global
+    }
+
+    fn add_global(&self, ty: BasicTypeEnum<'ctx>, variable: &Variable) -> GlobalValue<'ctx> {
+        let global = self.module.add_global(ty, Some(address_space(variable.space)), &variable.name);
+        global.set_alignment(variable.extent.align);
+        global
+    }
+
+    fn piece_value(&self, variable: &Variable, piece: &Piece<'_>) -> Result<BasicValueEnum<'ctx>> {
+        Ok(match *piece {
+            Piece::Bytes(given) => self.context.const_string(given, false).into(),
+            Piece::Zeros(count) => self.context.i8_type().array_type(count).const_zero().into(),
+            Piece::Address(AddressInit { symbol, addend, .. }) => {
+                let base = self.address(symbol, variable.location)?;
+                let pointer = raw::offset_constant(self.context, base, addend);
+                let generic = self.pointer_type(Space::Generic);
+                if pointer.get_type() == generic {
+                    pointer
+                } else {
+                    pointer.const_address_space_cast(generic)
+                }
+                .into()
+            }
+        })
+    }
+}
