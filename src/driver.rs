@@ -82,14 +82,13 @@ impl<'a> Session<'a> {
 
     /// Compiles every kernel, and writes the code object.
     pub(crate) fn compile(&mut self, module: &Module) -> Result<Compiled, Error> {
-        let (options, variables) = (self.options, Variables::new(module));
-        let target = options.target.0;
-        if !(1..=target.max_group_size).contains(&options.max_threads) {
-            return Err(Error::Options(format!(
-                "the most threads must be from 1 to {}",
-                target.max_group_size
-            )));
+        self.options.check().map_err(Error::Options)?;
+        #[cfg(feature = "llvm")]
+        if self.options.backend == crate::Backend::Llvm {
+            return crate::llvm::compile(self, module);
         }
+        let (options, variables) = (self.options, Variables::new(module));
+        let target = options.target.native().map_err(Error::Options)?;
         let contents = variables.contents().map_err(|failure| self.error([("", failure)]))?;
         let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
             pipeline.run(&mut function, observer)?;
@@ -117,7 +116,8 @@ impl<'a> Session<'a> {
         functions: &[FunctionId],
         work: impl Fn(Pipeline, FunctionId, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
     ) -> Result<Vec<R>, Error> {
-        let capabilities = ptx2gcn_backend_amdgpu::capabilities(self.options.target.0);
+        let capabilities =
+            self.options.target.native().map(ptx2gcn_backend_amdgpu::capabilities).unwrap_or_default();
         let pipeline = Pipeline { module, target: &capabilities, level: self.options.opt_level.internal() };
         let outcomes = self.workers.map(functions, |&id| {
             let mut observer = Observer::new(&self.watch);
@@ -163,7 +163,7 @@ impl<'a> Session<'a> {
         Error::Input(self.diagnostics(refusals))
     }
 
-    fn diagnostics(&self, found: Vec<frontend::Diagnostic>) -> Vec<Diagnostic> {
+    pub(crate) fn diagnostics(&self, found: Vec<frontend::Diagnostic>) -> Vec<Diagnostic> {
         let name = &self.options.source_name;
         found.into_iter().map(|found| Diagnostic::new(found, name, &self.source, self.colour)).collect()
     }

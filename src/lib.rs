@@ -12,7 +12,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The default `cli` feature builds the `ptx2gcn` command; a library user can turn it off.
+//! The default `cli` feature builds the `ptx2gcn` command; a library user can turn it off. The `llvm`
+//! feature adds [`Backend::Llvm`], and links LLVM 22.
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -20,6 +21,8 @@ pub mod cli;
 mod compiled;
 mod driver;
 mod error;
+#[cfg(feature = "llvm")]
+mod llvm;
 mod native;
 mod options;
 mod variables;
@@ -27,7 +30,7 @@ mod workers;
 
 pub use compiled::{Compiled, Kernel, Parameter};
 pub use error::{Diagnostic, Error};
-pub use options::{OptLevel, Options, Target, UnknownTarget};
+pub use options::{Backend, OptLevel, Options, Target, UnknownTarget};
 
 /// Compiles a PTX module, in UTF-8 or with a byte-order mark, to a code object that holds all its kernels.
 pub fn compile(ptx: &[u8], options: &Options) -> Result<Compiled, Error> {

@@ -17,7 +17,8 @@ pub(crate) fn compile_kernel(
 ) -> Result<CompiledKernel, Failure> {
     let &Options { target, max_threads, stack_size, register_limit, assembly: listing, .. } = options;
     let options = backend::Options { max_threads, stack_size, register_limit, listing };
-    Backend { target: target.0, midend, options }.compile(id, kernel, observer).map_err(|error| match error {
+    let target = target.native().map_err(Failure::Bug)?;
+    Backend { target, midend, options }.compile(id, kernel, observer).map_err(|error| match error {
         backend::Error::Refused { message, location } => Failure::Refused { location, message },
         backend::Error::Halted(halt) => Failure::Halted(halt),
         backend::Error::Internal { .. } => Failure::Bug(error.to_string()),

@@ -5,21 +5,38 @@ use std::str::FromStr;
 
 use ptx2gcn_backend_amdgpu::supports;
 use ptx2gcn_isa_amdgpu as isa;
+use ptx2gcn_llvm_bridge::Processor;
 use ptx2gcn_midend::pipeline;
+
+pub(crate) const NO_LLVM: &str = "this build of ptx2gcn has no LLVM back end: install LLVM 22 (Debian's \
+    `llvm-22-dev`), and build with `--features llvm`";
 
 /// An AMD GPU, parsed from LLVM's name for it: `"gfx900".parse()`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Target(pub(crate) &'static isa::Target);
+pub struct Target(pub(crate) &'static Processor);
 
 impl Target {
-    /// Every supported GPU, oldest first.
+    /// Every GPU that some [`Backend`] compiles for, oldest first.
     pub fn all() -> impl Iterator<Item = Self> {
-        isa::Target::all().iter().copied().filter(|target| supports(target)).map(Self)
+        Processor::all().iter().map(Self)
     }
 
     /// Its name, such as `gfx900`.
     pub fn name(self) -> &'static str {
         self.0.name
+    }
+
+    /// Whether [`Backend::Native`] compiles for it. [`Backend::Llvm`] compiles for all.
+    pub fn is_native(self) -> bool {
+        self.native().is_ok()
+    }
+
+    /// What the native back end knows of it.
+    pub(crate) fn native(self) -> Result<&'static isa::Target, String> {
+        isa::Target::by_name(self.name()).filter(|target| supports(target)).ok_or_else(|| {
+            let needs = if cfg!(feature = "llvm") { "" } else { ", in a build with the `llvm` feature" };
+            format!("the native back end does not compile for {self}; use `--backend llvm`{needs}")
+        })
     }
 }
 
@@ -27,8 +44,7 @@ impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Self, UnknownTarget> {
-        let supported = isa::Target::by_name(name).filter(|target| supports(target));
-        supported.map(Self).ok_or_else(|| UnknownTarget(name.to_owned()))
+        Processor::by_name(name).map(Self).ok_or_else(|| UnknownTarget(name.to_owned()))
     }
 }
 
@@ -46,8 +62,23 @@ impl fmt::Debug for Target {
 
 /// A name that is not that of a supported GPU.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("`{}` is not a supported GPU; choose from {}", .0, Vec::from_iter(Target::all().map(Target::name)).join(", "))]
+#[error(
+    "`{}` is not a supported GPU; choose from {}, or for the LLVM back end any that `--list-targets` shows",
+    .0,
+    Vec::from_iter(Target::all().filter(|target| target.is_native()).map(Target::name)).join(", ")
+)]
 pub struct UnknownTarget(String);
+
+/// What generates the machine code. Both give a code object that is launched in the same way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Our own, which is fast and needs nothing but Rust.
+    #[default]
+    Native,
+    /// LLVM 22, which knows more GPUs. It needs the `llvm` feature.
+    Llvm,
+}
 
 /// How hard to optimise. Every level gives correct code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,6 +111,8 @@ impl OptLevel {
 #[must_use]
 pub struct Options {
     pub(crate) target: Target,
+    pub(crate) backend: Backend,
+    pub(crate) llvm_features: String,
     pub(crate) opt_level: OptLevel,
     pub(crate) max_threads: u32,
     pub(crate) stack_size: u32,
@@ -98,8 +131,10 @@ impl Options {
     pub fn new(target: Target) -> Self {
         Self {
             target,
+            backend: Backend::default(),
+            llvm_features: String::new(),
             opt_level: OptLevel::default(),
-            max_threads: target.0.max_group_size,
+            max_threads: Processor::MAX_GROUP_SIZE,
             stack_size: Self::DEFAULT_STACK_SIZE,
             jobs: 0,
             assembly: false,
@@ -107,6 +142,16 @@ impl Options {
             register_limit: None,
             verify: pipeline::Watch::default().verify,
         }
+    }
+
+    /// What generates the machine code. The default is [`Backend::Native`].
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// LLVM's target features, as `llc -mattr` takes them: `+real-true16,-xnack`. For [`Backend::Llvm`] only.
+    pub fn llvm_features(self, features: impl Into<String>) -> Self {
+        Self { llvm_features: features.into(), ..self }
     }
 
     /// How hard to optimise. The default is [`OptLevel::O3`].
@@ -146,5 +191,25 @@ impl Options {
     #[doc(hidden)]
     pub fn stress(self, register_limit: Option<u32>, verify: bool) -> Self {
         Self { register_limit, verify, ..self }
+    }
+
+    /// Why no machine code can be made with these, if so.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let is_feature = |feature: &str| {
+            let legal = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+            feature.strip_prefix(['+', '-']).is_some_and(|name| !name.is_empty() && name.chars().all(legal))
+        };
+        if !(1..=Processor::MAX_GROUP_SIZE).contains(&self.max_threads) {
+            return Err(format!("the most threads must be from 1 to {}", Processor::MAX_GROUP_SIZE));
+        }
+        match (self.backend, self.llvm_features.split_terminator(',').find(|feature| !is_feature(feature))) {
+            (Backend::Native, _) if self.llvm_features.is_empty() => self.target.native().map(drop),
+            (Backend::Native, _) => Err("`-mattr` needs `--backend llvm`".into()),
+            (Backend::Llvm, _) if !cfg!(feature = "llvm") => Err(NO_LLVM.into()),
+            (Backend::Llvm, Some(wrong)) => {
+                Err(format!("`{wrong}` is not a feature such as `+xnack` or `-xnack`"))
+            }
+            (Backend::Llvm, None) => Ok(()),
+        }
     }
 }

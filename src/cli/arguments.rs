@@ -121,8 +121,11 @@ pub struct Codegen {
     #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_STACK_SIZE)]
     stack_size: u32,
     /// The code generator
-    #[arg(long, default_value = "native")]
+    #[arg(long, default_value = "native", default_value_if("emit", "llvm-ir", "llvm"))]
     backend: Backend,
+    /// LLVM's target features, such as +real-true16; -mattr=FEATURES works too
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
     /// Use at most this many registers of each kind, to force spills
     #[arg(long, value_name = "N", help_heading = "Debugging")]
     register_limit: Option<u32>,
@@ -156,9 +159,9 @@ impl Arguments {
         let mut past_flags = false;
         Self::parse_from(std::env::args_os().map(|argument| {
             past_flags |= argument == "--";
-            // LLVM spells this long flag with one dash.
+            // LLVM spells these long flags with one dash.
             match argument.to_str() {
-                Some(flag) if !past_flags && flag.split('=').next() == Some("-mcpu") => {
+                Some(flag) if !past_flags && matches!(flag.split('=').next(), Some("-mcpu" | "-mattr")) => {
                     OsString::from(format!("-{flag}"))
                 }
                 _ => argument,
@@ -167,20 +170,20 @@ impl Arguments {
     }
 }
 
-pub fn no_llvm() -> Usage {
-    Usage("this build of ptx2gcn has no LLVM back end".into())
-}
-
 impl Codegen {
     /// The options for compiling `file`. Work that ends at the IR may leave the GPU out.
     pub fn options(&self, file: &Path, needs_target: bool) -> Result<Options> {
-        if self.backend == Backend::Llvm {
-            bail!(no_llvm());
-        }
-        let Some(target) = self.mcpu.or(Target::all().next().filter(|_| !needs_target)) else {
+        let Some(target) = self.mcpu.or(Target::all().find(|target| target.is_native() && !needs_target))
+        else {
             bail!(Usage("no GPU given: add one, as in -mcpu=gfx900 (--list-targets shows them all)".into()));
         };
         let options = Options::new(target)
+            .backend(if self.backend == Backend::Llvm {
+                crate::Backend::Llvm
+            } else {
+                crate::Backend::Native
+            })
+            .llvm_features(self.mattr.join(","))
             .opt_level([OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.opt_level)])
             .jobs(self.jobs.map_or(0, usize::from))
             .max_threads(self.max_threads)
@@ -190,6 +193,9 @@ impl Codegen {
             } else {
                 file.to_string_lossy()
             });
+        if needs_target {
+            options.check().map_err(Usage)?;
+        }
         Ok(Options { register_limit: self.register_limit, ..options })
     }
 }

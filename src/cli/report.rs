@@ -11,7 +11,11 @@ use crate::{Kernel, Target};
 
 /// `--list-targets`
 pub fn targets() -> String {
-    Target::all().map(|Target(target)| [&[target.name], target.aliases].concat().join(" ") + "\n").collect()
+    let line = |target: Target| {
+        let names = [&[target.name()], target.0.aliases].concat().join(" ");
+        format!("{names:34}{}\n", if target.is_native() { "native, llvm" } else { "llvm" })
+    };
+    Target::all().map(line).collect()
 }
 
 /// `--list`

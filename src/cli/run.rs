@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ptx2gcn_frontend_ptx::Span;
+use ptx2gcn_isa_amdgpu::Target;
 use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
 use ptx2gcn_midend::interp;
@@ -14,7 +15,6 @@ use ptx2gcn_simulator::{self as simulator, FaultKind};
 use super::arguments::{Engine, Run};
 use super::devices::{Interpreted, Simulated};
 use super::{Usage, files, inspect, read_module, report};
-use crate::Target;
 use crate::driver::{Session, kernels};
 
 const LIMIT_ADVICE: &str = "\n  --max-instructions raises the limit";
@@ -55,22 +55,26 @@ fn protect_inputs(arguments: &Run, launch: &Launch) -> Result<()> {
 }
 
 /// The code object to simulate, and the GPU that it is for.
-fn code_object(arguments: &Run, launch: &Launch) -> Result<(Vec<u8>, Target)> {
+fn code_object(arguments: &Run, launch: &Launch) -> Result<(Vec<u8>, &'static Target)> {
+    let simulated = |gpu: crate::Target| {
+        Target::by_name(gpu.name()).ok_or_else(|| Usage(format!("the simulator does not model {gpu}")))
+    };
+    let named = arguments.codegen.mcpu.map(simulated).transpose()?;
     let Some(path) = &arguments.code_object else {
         let options = arguments.codegen.options(&launch.ptx, true)?;
         let source = files::read(&launch.ptx)?;
         let mut session = Session::new(&source, &options, Watch::default());
         let module = read_module(&mut session, &launch.ptx)?;
-        return Ok((session.compile(&module)?.code_object, options.target));
+        return Ok((session.compile(&module)?.code_object, simulated(options.target)?));
     };
     let file = files::read(path)?;
     let own = CodeObject::parse(&file).with_context(|| path.display().to_string())?.target;
-    Ok((file, arguments.codegen.mcpu.unwrap_or(Target(own))))
+    Ok((file, named.unwrap_or(own)))
 }
 
 fn simulate<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
     let (file, target) = code_object(arguments, launch)?;
-    let mut device = simulator::Device::new(target.0);
+    let mut device = simulator::Device::new(target);
     let module = &device.load(&file)?;
     let kernel = module.kernel(&launch.kernel).ok().with_context(|| no_kernel(launch))?;
     let instruction_limit = arguments.max_instructions;

@@ -91,8 +91,22 @@ impl Pass {
 impl Pipeline<'_> {
     /// Runs the passes that suit every back end.
     pub fn optimize(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
+        self.run_passes(&[INLINE, PROMOTE, LAY_OUT_SHARED], function, observer)?;
+        self.clean_up(function, observer)
+    }
+
+    /// As [`Self::optimize`], but shared variables stay symbols, which LLVM places and tells apart.
+    pub fn optimize_for_llvm(
+        &self,
+        function: &mut Function,
+        observer: &mut Observer<'_>,
+    ) -> Result<(), Halt> {
+        self.run_passes(&[INLINE, PROMOTE], function, observer)?;
+        self.clean_up(function, observer)
+    }
+
+    fn clean_up(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
-        from(O0, &[INLINE, PROMOTE, LAY_OUT_SHARED])?;
         from(O1, &[SIMPLIFY, DEAD_CODE])?;
         // Folding has made more addresses constant.
         from(O1, &[PROMOTE, INFER_SPACES, NARROW, SIMPLIFY_CFG, SIMPLIFY])?;

@@ -1,0 +1,86 @@
+//! The calls into the LLVM back end.
+
+use ptx2gcn_frontend_ptx as frontend;
+use ptx2gcn_isa_amdgpu::object::KernelMetadata;
+use ptx2gcn_llvm_bridge::{self as bridge, Settings};
+use ptx2gcn_midend::ir::{FunctionId, Module};
+
+use crate::driver::{Failure, Session, kernels};
+use crate::{Compiled, Error, Kernel, Options, Parameter, Target};
+
+/// Compiles every kernel, and finishes the code object.
+pub(crate) fn compile(session: &mut Session, module: &Module) -> Result<Compiled, Error> {
+    let (module, options) = (optimised(session, module)?, session.options);
+    let output = bridge::compile(module, settings(options)).map_err(|error| report(session, error))?;
+    session.trace.timings.extend(output.timings);
+    Ok(Compiled {
+        code_object: output.code_object,
+        assembly: output.assembly,
+        kernels: output.kernels.into_iter().map(|kernel| describe(kernel, options.target)).collect(),
+        warnings: session.warnings.clone(),
+    })
+}
+
+/// `--emit=llvm-ir`
+#[cfg(feature = "cli")]
+pub(crate) fn text(session: &mut Session, module: &Module) -> Result<String, Error> {
+    let module = optimised(session, module)?;
+    bridge::llvm_ir(module, settings(session.options)).map_err(|error| report(session, error))
+}
+
+/// The module after the midend has had its kernels, and then the functions that those still need.
+fn optimised(session: &mut Session, source: &Module) -> Result<Module, Error> {
+    let mut optimise = |module: &mut Module, ids: &[FunctionId]| {
+        let functions = session.for_each(source, ids, |pipeline, _, mut function, observer| {
+            pipeline.optimize_for_llvm(&mut function, observer)?;
+            Ok(function)
+        })?;
+        ids.iter().zip(functions).for_each(|(&id, function)| module.functions[id] = function);
+        Ok(())
+    };
+    let mut module = source.clone();
+    optimise(&mut module, &kernels(source))?;
+    let mut callees = bridge::reachable_functions(&module);
+    callees.retain(|&id| source.functions[id].kernel().is_none());
+    optimise(&mut module, &callees).map(|()| module)
+}
+
+fn settings(options: &Options) -> Settings {
+    Settings {
+        processor: options.target.0,
+        features: options.llvm_features.clone(),
+        level: options.opt_level.internal(),
+        max_threads: options.max_threads,
+        assembly: options.assembly,
+    }
+}
+
+fn report(session: &Session, error: bridge::Error) -> Error {
+    match error {
+        bridge::Error::Refused { location: Some(location), message } => {
+            session.error([("", Failure::Refused { location, message })])
+        }
+        bridge::Error::Refused { location: None, message } => {
+            Error::Input(session.diagnostics(vec![frontend::Diagnostic::error(None, message)]))
+        }
+        bridge::Error::Internal(message) => Error::Internal { kernel: "(any)".into(), message },
+    }
+}
+
+fn describe(kernel: KernelMetadata, target: Target) -> Kernel {
+    let explicit = kernel.arguments.iter().filter(|argument| argument.kind.is_explicit());
+    Kernel {
+        parameters: explicit
+            .map(|argument| Parameter { offset: argument.offset, size: argument.size })
+            .collect(),
+        max_threads: kernel.max_group_size,
+        vgprs: kernel.vgpr_count,
+        sgprs: kernel.sgpr_count,
+        lds: kernel.lds_size,
+        scratch: kernel.scratch_size,
+        vgpr_spills: kernel.vgpr_spills,
+        sgpr_spills: kernel.sgpr_spills,
+        waves_per_simd: target.0.waves_per_simd(&kernel),
+        name: kernel.name,
+    }
+}
