@@ -166,7 +166,9 @@ fn wrong_calls_exit_with_2() {
     folder.says("-mcpu=gfx900", 2, "<FILE>");
     folder.says("kernel.ptx -mcpu=gfx900 -O4", 2, "0..=3");
     folder.says("kernel.ptx -mcpu=gfx900 --max-threads 2048", 2, "1..=1024");
-    folder.says("kernel.ptx -mcpu=gfx900 --backend llvm", 2, "no LLVM back end");
+    folder.says("kernel.ptx -mcpu=gfx1250", 2, "does not compile for gfx1250; use `--backend llvm`");
+    folder.says("kernel.ptx -mcpu=gfx900 -mattr=+xnack", 2, "`-mattr` needs `--backend llvm`");
+    folder.says("run launch.toml -mcpu=gfx1250 --backend llvm", 2, "the simulator does not model gfx1250");
     folder.says("kernel.ptx --run-pass=tidy", 2, "`tidy` is not a pass");
     folder.says("kernel.ptx -mcpu=gfx900 --stop-after=tidy", 2, "no pass named `tidy` ran");
     folder.says("run launch.toml --on ir --stats s.json", 2, "need the simulator");
@@ -316,4 +318,27 @@ fn a_kernel_that_never_ends_meets_the_instruction_limit() {
             "--max-instructions",
         );
     }
+}
+
+#[test]
+#[cfg(not(feature = "llvm"))]
+fn a_build_without_llvm_says_how_to_get_it() {
+    for flag in ["--backend llvm", "--emit=llvm-ir"] {
+        Folder::new().says(&format!("kernel.ptx -mcpu=gfx900 {flag}"), 2, "build with `--features llvm`");
+    }
+}
+
+#[test]
+#[cfg(feature = "llvm")]
+fn the_llvm_back_end_takes_the_flags_of_llc() {
+    let folder = Folder::new();
+    folder.output("kernel.ptx -mcpu=tonga --emit=llvm-ir");
+    assert!(String::from_utf8(folder.read("kernel.ll")).unwrap().contains("amdgpu_kernel void @saxpy"));
+    let listing = |flags: &str| folder.text(&format!("kernel.ptx --backend llvm -S -o - -mcpu={flags}"));
+    assert!(listing("gfx900 -mattr -xnack").contains("gfx900:xnack-"));
+    assert!(listing("gfx1100").contains(".wavefront_size: 32"));
+    assert!(listing("gfx1100 -mattr=+real-true16,+wavefrontsize64").contains(".wavefront_size: 64"));
+    folder.says("kernel.ptx -mcpu=gfx900 --backend llvm -mattr=xnack", 2, "`xnack` is not a feature");
+    folder.says("kernel.ptx -mcpu=gfx900 --backend native --emit=llvm-ir", 2, "needs --backend llvm");
+    folder.says("kernel.ptx -mcpu=gfx942 --backend llvm -v", 0, "  saxpy");
 }

@@ -8,15 +8,19 @@ use ptx2gcn_launch::Launch;
 
 use crate::{Case, MCPU, compile, output, ptx2gcn, trial};
 
-const WAYS: [(&str, &[&str]); 4] = [
+const WAYS: &[(&str, &[&str])] = &[
     ("ir-O0", &["--on=ir", "-O0"]),
     ("ir-O3", &["--on=ir", "-O3"]),
     ("sim-O0", &["--on=sim", "-O0"]),
     ("sim-O3", &["--on=sim", "-O3"]),
+    #[cfg(feature = "llvm")]
+    ("llvm-O0", &["--backend=llvm", "-O0"]),
+    #[cfg(feature = "llvm")]
+    ("llvm-O3", &["--backend=llvm", "-O3"]),
 ];
 
 pub fn trials(case: &Case) -> impl Iterator<Item = Trial> {
-    let runs = WAYS.map(|(way, flags)| {
+    let runs = WAYS.iter().map(|&(way, flags)| {
         let path = case.path.clone();
         trial(format!("{way}::{}", case.name), move |_| {
             output(ptx2gcn().arg("run").arg(path).arg(MCPU).args(flags)).map(drop)

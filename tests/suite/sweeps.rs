@@ -15,6 +15,13 @@ use crate::{MCPU, output, ptx2gcn, trial};
 
 /// How many differing cases a failure shows.
 const EXAMPLES: usize = 4;
+/// In the order of the columns of `differences.txt`.
+const ENGINES: &[&str] = &[
+    "--on=ir",
+    "--on=sim",
+    #[cfg(feature = "llvm")]
+    "--backend=llvm",
+];
 
 pub fn trials() -> Result<Vec<Trial>> {
     let file = xtask::workspace().join("tests/hardware/sweeps.zlib");
@@ -55,8 +62,8 @@ fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<V
         None => ("ir -O0", run(&["--on=ir", "-O0"])?),
     };
     let mut found = Vec::new();
-    for (engine, known) in ["ir", "sim"].into_iter().zip(known_differences(form)?) {
-        let differences = form.differences(&run(&["--on", engine])?, &reference);
+    for (engine, known) in ENGINES.iter().zip(known_differences(form)?) {
+        let differences = form.differences(&run(&[engine])?, &reference);
         let (count, examples) =
             (differences.len(), differences[..differences.len().min(EXAMPLES)].join("; "));
         if count != known {
@@ -66,14 +73,14 @@ fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<V
     Ok(found)
 }
 
-/// How many cases are known to differ, on the interpreter and on the simulator.
-fn known_differences(form: &Form) -> Result<[usize; 2]> {
+/// How many cases are known to differ, on each engine.
+fn known_differences(form: &Form) -> Result<[usize; 3]> {
     for line in include_str!("../hardware/differences.txt").lines() {
-        if let [name, ir, sim] = line.split_whitespace().collect::<Vec<_>>()[..]
+        if let [name, ir, sim, llvm] = line.split_whitespace().collect::<Vec<_>>()[..]
             && name == form.name
         {
-            return Ok([ir.parse()?, sim.parse()?]);
+            return Ok([ir.parse()?, sim.parse()?, llvm.parse()?]);
         }
     }
-    Ok([0, 0])
+    Ok([0; 3])
 }

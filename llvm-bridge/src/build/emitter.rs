@@ -38,6 +38,15 @@ pub(super) struct Emitter<'a, 'ctx> {
     slots: Vec<PointerValue<'ctx>>,
 }
 
+/// What LLVM's passes over its IR believe that a piece of assembly reads and writes.
+#[derive(Clone, Copy)]
+pub(super) enum Touches {
+    Nothing,
+    /// None that the program can name.
+    HiddenMemory,
+    AllMemory,
+}
+
 /// Gives a declared function its body.
 pub(super) fn define(unit: &Unit<'_, '_>, id: FunctionId) -> Result<()> {
     let source = &unit.source.functions[id];
@@ -283,16 +292,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
         returned(self.call_intrinsic(name, &[args[0].get_type()], &args)?)
     }
 
-    /// Calls a piece of assembly. To LLVM's IR passes, it touches no memory that the program can name.
+    /// Calls a piece of assembly. One without a result is kept for its effect.
     pub fn assembly(
         &self,
         text: String,
         constraints: String,
+        touches: Touches,
         result: Option<BasicTypeEnum<'ctx>>,
         args: &[BasicValueEnum<'ctx>],
     ) -> Result<CallSiteValue<'ctx>> {
-        /// The encoding of `memory(inaccessiblemem: readwrite)`; that of `memory(none)` is 0.
-        const INACCESSIBLE_MEMORY: u64 = 3 << 2;
         let (context, has_effect) = (self.unit.context, result.is_none());
         let params: Vec<_> = args.iter().map(|arg| arg.get_type().into()).collect();
         let ty = result
@@ -300,8 +308,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let code = context.create_inline_asm(ty, text, constraints, has_effect, false, None, false);
         let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
         let call = self.builder.build_indirect_call(ty, code, &args, "")?;
-        let memory = if has_effect { INACCESSIBLE_MEMORY } else { 0 };
-        for (name, value) in [("memory", memory), ("nounwind", 0), ("willreturn", 0), ("nocallback", 0)] {
+        // The attribute has two bits for each kind of memory.
+        let memory = match touches {
+            Touches::Nothing => Some(("memory", 0)),
+            Touches::HiddenMemory => Some(("memory", 3 << 2)),
+            Touches::AllMemory => None,
+        };
+        for (name, value) in [("nounwind", 0), ("willreturn", 0), ("nocallback", 0)].into_iter().chain(memory)
+        {
             call.add_attribute(AttributeLoc::Function, self.unit.attribute(name, value));
         }
         Ok(call)

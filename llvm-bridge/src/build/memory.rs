@@ -6,7 +6,7 @@ use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 use ptx2gcn_midend::ir::Type::{B32, B64};
 use ptx2gcn_midend::ir::{Access, AtomicOp, IntOp, Op, Ordering, Scope, Sign, Space, Value};
 
-use super::emitter::{Emitter, instruction, returned};
+use super::emitter::{Emitter, Touches, instruction, returned};
 use crate::error::{Error, Result};
 use crate::raw;
 
@@ -204,12 +204,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     pub fn fence(&self, scope: Scope) -> Result<()> {
-        self.hold_loads()?;
+        // Otherwise LLVM reads through the scalar cache, which no fence empties, what other blocks wrote.
+        self.hold_loads(Touches::AllMemory)?;
         self.ordering_fence(AtomicOrdering::SequentiallyConsistent, scope)
     }
 
     pub fn barrier(&self) -> Result<()> {
-        self.hold_loads()?;
+        self.hold_loads(Touches::HiddenMemory)?;
         self.ordering_fence(AtomicOrdering::Release, Scope::Block)?;
         self.call_intrinsic("llvm.amdgcn.s.barrier", &[], &[])?;
         self.ordering_fence(AtomicOrdering::Acquire, Scope::Block)
@@ -226,7 +227,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// LLVM's machine sinking moves a scalar load past fences and barriers, but not past a store. To it,
     /// this empty assembly is one.
-    fn hold_loads(&self) -> Result<()> {
-        self.assembly(String::new(), "~{memory}".into(), None, &[]).map(drop)
+    fn hold_loads(&self, touches: Touches) -> Result<()> {
+        self.assembly(String::new(), "~{memory}".into(), touches, None, &[]).map(drop)
     }
 }

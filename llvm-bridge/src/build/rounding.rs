@@ -9,7 +9,7 @@ use inkwell::values::{BasicValueEnum, FloatValue, IntValue};
 use ptx2gcn_midend::ir::Type::{B16, B32, B64};
 use ptx2gcn_midend::ir::{FloatOp, Rounding, Sign, Type, Value};
 
-use super::emitter::{Emitter, returned};
+use super::emitter::{Emitter, Touches, returned};
 use crate::ModeSwitch;
 use crate::error::Result;
 
@@ -63,7 +63,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let instruction = format!("v_{name}_f{} $0{operands}", ty.bits());
         let text = switched(self.unit.settings.processor.family.mode_switch, rounding, &instruction);
         let constraints = format!("=v{}", ",v".repeat(args.len()));
-        Ok(returned(self.assembly(text, constraints, Some(args[0].get_type()), args)?)?.into_float_value())
+        Ok(returned(self.assembly(text, constraints, Touches::Nothing, Some(args[0].get_type()), args)?)?
+            .into_float_value())
     }
 
     /// Converts to nearest, and takes one step back if that went the wrong way.
