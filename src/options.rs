@@ -16,19 +16,14 @@ pub(crate) const NO_LLVM: &str = "this build of ptx2gcn has no LLVM back end: in
 pub struct Target(pub(crate) &'static Processor);
 
 impl Target {
-    /// Every GPU that some [`Backend`] compiles for, oldest first.
+    /// Every GPU that the native back end compiles for, oldest first. [`Backend::targets`] has more.
     pub fn all() -> impl Iterator<Item = Self> {
-        Processor::all().iter().map(Self)
+        Backend::Native.targets()
     }
 
     /// Its name, such as `gfx900`.
     pub fn name(self) -> &'static str {
         self.0.name
-    }
-
-    /// Whether [`Backend::Native`] compiles for it. [`Backend::Llvm`] compiles for all.
-    pub fn is_native(self) -> bool {
-        self.native().is_ok()
     }
 
     /// What the native back end knows of it.
@@ -65,7 +60,7 @@ impl fmt::Debug for Target {
 #[error(
     "`{}` is not a supported GPU; choose from {}, or for the LLVM back end any that `--list-targets` shows",
     .0,
-    Vec::from_iter(Target::all().filter(|target| target.is_native()).map(Target::name)).join(", ")
+    Vec::from_iter(Target::all().map(Target::name)).join(", ")
 )]
 pub struct UnknownTarget(String);
 
@@ -78,6 +73,16 @@ pub enum Backend {
     Native,
     /// LLVM 22, which knows more GPUs. It needs the `llvm` feature.
     Llvm,
+}
+
+impl Backend {
+    /// Every GPU that it compiles for, oldest first.
+    pub fn targets(self) -> impl Iterator<Item = Target> {
+        Processor::all()
+            .iter()
+            .map(Target)
+            .filter(move |target| self == Self::Llvm || target.native().is_ok())
+    }
 }
 
 /// How hard to optimise. Every level gives correct code.

@@ -173,8 +173,7 @@ impl Arguments {
 impl Codegen {
     /// The options for compiling `file`. Work that ends at the IR may leave the GPU out.
     pub fn options(&self, file: &Path, needs_target: bool) -> Result<Options> {
-        let Some(target) = self.mcpu.or(Target::all().find(|target| target.is_native() && !needs_target))
-        else {
+        let Some(target) = self.mcpu.or(Target::all().next().filter(|_| !needs_target)) else {
             bail!(Usage("no GPU given: add one, as in -mcpu=gfx900 (--list-targets shows them all)".into()));
         };
         let options = Options::new(target)

@@ -7,15 +7,15 @@ use ptx2gcn_midend::ir::{Module, Named};
 use ptx2gcn_simulator::Statistics;
 
 use crate::driver::{Trace, kernels};
-use crate::{Kernel, Target};
+use crate::{Backend, Kernel, Target};
 
 /// `--list-targets`
 pub fn targets() -> String {
     let line = |target: Target| {
         let names = [&[target.name()], target.0.aliases].concat().join(" ");
-        format!("{names:34}{}\n", if target.is_native() { "native, llvm" } else { "llvm" })
+        format!("{names:34}{}\n", if target.native().is_ok() { "native, llvm" } else { "llvm" })
     };
-    Target::all().map(line).collect()
+    Backend::Llvm.targets().map(line).collect()
 }
 
 /// `--list`

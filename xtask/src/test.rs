@@ -1,5 +1,6 @@
 //! Runs every test, with the outside tools that some of them need.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -7,16 +8,22 @@ use xtask::llvm_bin;
 
 use crate::{cargo, run};
 
-const PACKAGES: [&str; 3] = ["llvm-22", "clang-22", "lld-22"];
+const PACKAGES: [&str; 3] = ["llvm-22-dev", "clang-22", "lld-22"];
 const TOOLS: [&str; 3] = ["llvm-mc", "clang", "ld.lld"];
-const ADVICE: &str = "the tests need LLVM 22 with clang and lld: install it (https://apt.llvm.org has packages for \
+/// What the `llvm` feature compiles against, from the folder of the tools.
+const HEADER: &str = "../include/llvm-c/Core.h";
+const ADVICE: &str = "the tests need LLVM 22 with its headers, clang and lld: install it (https://apt.llvm.org has packages for \
     Debian and Ubuntu) and set LLVM_BIN to its `bin` folder, or run `cargo test --workspace`, which skips those tests";
 
 pub fn all(arguments: &[String]) -> Result<()> {
     if !has_llvm() {
         install().context(ADVICE)?;
     }
-    let mut command = cargo(&["test", "--workspace", "--no-fail-fast"]);
+    let mut command = cargo(&["test", "--workspace", "--features", "llvm", "--no-fail-fast"]);
+    if let Some(bin) = std::env::var_os("LLVM_BIN") {
+        // Where `llvm-sys` looks before it tries `llvm-config-22`.
+        command.env("LLVM_SYS_221_PREFIX", Path::new(&bin).join(".."));
+    }
     run(command
         .args(arguments)
         .env("PTX2GCN_REQUIRE_TOOLS", "1")
@@ -28,13 +35,15 @@ fn succeeds(command: &mut Command) -> bool {
 }
 
 fn has_llvm() -> bool {
-    llvm_bin()
-        .is_some_and(|bin| TOOLS.iter().all(|tool| succeeds(Command::new(bin.join(tool)).arg("--version"))))
+    llvm_bin().is_some_and(|bin| {
+        bin.join(HEADER).exists()
+            && TOOLS.iter().all(|tool| succeeds(Command::new(bin.join(tool)).arg("--version")))
+    })
 }
 
 fn install() -> Result<()> {
     if std::env::var_os("LLVM_BIN").is_some() {
-        bail!("LLVM_BIN lacks one of {}", TOOLS.join(", "));
+        bail!("LLVM_BIN lacks {HEADER}, or one of {}", TOOLS.join(", "));
     }
     if !succeeds(Command::new("apt-get").arg("--version")) {
         bail!("there is no apt-get to install it with");

@@ -128,7 +128,7 @@ pub fn float_rows(ty: Type, roundings: &[Rounding], flushes: &[&str]) -> Vec<Row
             rows.extend(widths.iter().map(|&to| float(to, format!("fconvert{mode} a"))));
         }
         let one = infinity(ty) >> 1 & infinity(ty);
-        rows.push(float(ty, format!("fmul{flush} a, {one:#x}")));
+        rows.push(float(ty, format!("fmul{flush} a, {one:#x}:{}", ty.name())));
         rows.extend(
             [("fmin", "a, b"), ("fmax", "a, b"), ("fsat", "a")]
                 .map(|(op, args)| float(ty, format!("{op}{flush} {args}"))),
@@ -204,7 +204,7 @@ fn only_operations_that_allow_it_fuse() {
             let function = module.functions.values_mut().next().unwrap();
             let store = function.insts().find(|&inst| function[inst].op.has_effect()).unwrap();
             function.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| inst != store));
-            crate::assembly(&module, "gfx1100").contains("v_fma")
+            crate::assembly(&module, "gfx1030").contains("v_fma")
         };
         assert_eq!([fuses(".contract"), fuses("")], [true, false], "{flush}");
     }

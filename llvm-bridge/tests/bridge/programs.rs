@@ -26,7 +26,7 @@ fn a_uniform_load_stays_above_the_barrier_behind_which_it_is_overwritten() {
         barrier
         first:b1 = cmp.eq tid, 0
         branch first, write, copy
-        write: store.global.8 data, 7
+        write: store.global.8 data, 7:b64
         exit
         copy: index:b32 = shl tid, 3
         store.global.8 data, old, index
@@ -50,12 +50,12 @@ fn what_a_fence_acquires_does_not_come_from_the_scalar_cache() {
 
 #[test]
 fn a_division_does_not_prove_its_divisor_nonzero() {
-    let body = "odd:b64 = and wide, 1
-        quotient:b64 = udiv 6, odd
+    let body = "odd:b64 = and wide, 1:b64
+        quotient:b64 = udiv 6:b64, odd
         store.global.8 mine, quotient
         zero:b1 = cmp.eq odd, 0
         branch zero, mend, done
-        mend: store.global.8 mine, 9
+        mend: store.global.8 mine, 9:b64
         jump done
         done: exit";
     check("", body, |tid| if tid % 2 == 0 { 9 } else { 6 });
@@ -105,7 +105,7 @@ fn lanes_call_through_a_table_into_functions_that_use_shared_memory() {
         return false, sum
         }
         function @other(b32) returns (b64, b64, b16) {
-        entry(at:b32): return 1, 2, 3
+        entry(at:b32): return 1:b64, 2:b64, 3:b16
         }";
     let body = "at:b32 = shl tid, 2
         fixed:b32 = address @fixed
@@ -140,8 +140,9 @@ fn a_generic_pointer_reaches_each_space_and_says_which() {
         two:b1 = cmp.eq kind, 2
         near:b64 = select one, shared, mine
         p:b64 = select two, local, near
-        store.generic.4 p, 40
-        old:b32 = atomic.add.generic.4.relaxed p, 2
+        store.generic.4 near, 40
+        old:b32 = atomic.add.generic.4.relaxed near, 2
+        store.local.4 slot, 42
         global:b1 = in_space.global p
         branch global, far, done
         far: q:b64 = from_generic.global p
@@ -191,13 +192,13 @@ fn atomics_update_memory_and_give_the_old_value() {
     ];
     let mut body = String::from("jump step0(0:b64)\n");
     for (step, (op, new)) in updates.into_iter().enumerate() {
-        let operands = if op == "cas" { "5, 6" } else { "5" };
+        let operands = if op == "cas" { "5:b64, 6:b64" } else { "5:b64" };
         body += &format!(
-            "step{step}(sum{step}:b64): store.global.8 mine, 1000
+            "step{step}(sum{step}:b64): store.global.8 mine, 1000:b64
             old{step}:b64 = atomic.{op}.global.8.relaxed.device mine, {operands}
             new{step}:b64 = load.global.8.relaxed.system mine
             both{step}:b64 = add old{step}, new{step}
-            right{step}:b1 = cmp.eq both{step}, {}
+            right{step}:b1 = cmp.eq both{step}, {}:b64
             one{step}:b64 = zext right{step}
             next{step}:b64 = add sum{step}, one{step}
             jump step{}(next{step})\n",
@@ -219,7 +220,7 @@ fn pointers_are_recovered_through_sums_selects_and_loops() {
         jump again(first, cells)
         again(p:b64, q:b32): x:b32 = load.global.4.invariant p
         store.shared.4.relaxed q, x
-        next_p:b64 = add p, 4
+        next_p:b64 = add p, 4:b64
         next_q:b32 = sub q, x
         more:b1 = cmp.ne x, 0
         branch more, again(next_p, next_q), done
