@@ -46,3 +46,13 @@ fn damaged_text_is_refused_or_survives_a_round_trip() {
         }
     }
 }
+
+#[test]
+fn the_manual_shows_real_text_and_every_pass() {
+    let manual = include_str!("../../docs/ir.md");
+    let example = manual.split("```").find_map(|part| part.strip_prefix("ir\n")).unwrap();
+    assert_eq!(parse(example).unwrap().to_string(), example);
+    for pass in ptx2gcn_midend::pipeline::Pass::ALL {
+        assert!(manual.contains(&format!("| `{}` |", pass.name)), "{}", pass.name);
+    }
+}

@@ -7,12 +7,14 @@ mod hoist;
 mod infer_spaces;
 mod inline;
 mod lay_out_shared;
+mod merge_accesses;
 mod narrow;
 mod promote;
 mod rewriter;
 mod simplify;
 mod simplify_cfg;
 mod split_addresses;
+mod widen;
 
 use cranelift_entity::SecondaryMap;
 pub(crate) use dead_code::remove_dead_code;
@@ -22,11 +24,13 @@ pub(crate) use hoist::hoist;
 pub(crate) use infer_spaces::infer_spaces;
 pub(crate) use inline::inline;
 pub(crate) use lay_out_shared::lay_out_shared;
+pub(crate) use merge_accesses::merge_accesses;
 pub(crate) use narrow::narrow;
 pub(crate) use promote::promote_slots;
 pub(crate) use simplify::simplify;
 pub(crate) use simplify_cfg::simplify_cfg;
 pub(crate) use split_addresses::split_addresses;
+pub(crate) use widen::widen_params;
 
 use crate::analysis::Cfg;
 use crate::ir::{Block, Builder, Function, Location, Op, Space, Type, Value};

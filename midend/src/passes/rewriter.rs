@@ -25,7 +25,7 @@ pub(super) enum Freedom {
     Branches,
 }
 
-type Expression = (Op, Type, [Value; 4]);
+pub(super) type Expression = (Op, Type, [Value; 4]);
 
 pub(super) struct Rewriter<'f> {
     pub function: &'f mut Function,
@@ -48,6 +48,7 @@ pub(super) struct Rewriter<'f> {
 }
 
 /// Calls `visit` on each instruction, after all that dominate it, for the value that takes its place.
+/// An instruction that it does not keep is gone.
 pub(super) fn rewrite(
     function: &mut Function,
     freedom: Freedom,
@@ -65,7 +66,7 @@ pub(super) fn rewrite(
             dead.insert(block);
             continue;
         }
-        rewriter.enter(block, &preds);
+        rewriter.enter(&cfg, block, &preds);
         let mut insts = std::mem::take(&mut rewriter.function.blocks[block].insts);
         for old in insts.drain(..) {
             rewriter.location = rewriter.function[old].location;
@@ -125,6 +126,15 @@ impl<'f> Rewriter<'f> {
         self.build(self.function[old].op, self.function[old].ty, &args, Some(old))
     }
 
+    /// As [`Self::keep`], in code that `simplify` has seen: only new operands can give the rules work.
+    pub fn keep_simplified(&mut self, old: Value) -> Value {
+        let (args, inst) = (self.operands(old), &self.function[old]);
+        if args != inst.args {
+            return self.build(inst.op, inst.ty, &args, Some(old));
+        }
+        self.number(inst.op, &args, self.known.of_inst(self.function, inst.op, inst.ty, &args), Some(old))
+    }
+
     pub fn known(&self, value: Value) -> Known {
         self.known.of(self.function, value)
     }
@@ -146,8 +156,7 @@ impl<'f> Rewriter<'f> {
 
     fn build(&mut self, op: Op, ty: Type, args: &[Value], reuse: Option<Value>) -> Value {
         let known = self.known.of_inst(self.function, op, ty, args);
-        let simplifies = self.freedom >= Freedom::Instructions;
-        if simplifies && self.rule_depth < MAX_RULE_DEPTH {
+        if self.freedom >= Freedom::Instructions && self.rule_depth < MAX_RULE_DEPTH {
             self.rule_depth += 1;
             let simpler = self.simplify(op, args, known);
             self.rule_depth -= 1;
@@ -155,6 +164,12 @@ impl<'f> Rewriter<'f> {
                 return simpler;
             }
         }
+        self.number(op, args, known, reuse)
+    }
+
+    /// Finds an equal value that dominates, or else writes the instruction. `known` describes its result.
+    fn number(&mut self, op: Op, args: &[Value], known: Known, reuse: Option<Value>) -> Value {
+        let ty = known.ty;
         let mut define = || {
             let value = reuse.unwrap_or_else(|| self.function.create(op, ty, args, self.location));
             self.function[value].args.copy_from_slice(args);
@@ -162,7 +177,7 @@ impl<'f> Rewriter<'f> {
             self.written.push(value);
             value
         };
-        let value = match expression(op, ty, args).filter(|_| simplifies) {
+        let value = match expression(op, ty, args).filter(|_| self.freedom >= Freedom::Instructions) {
             None => define(),
             Some(expression) => {
                 let entry = self.numbers.entry(expression).or_insert(Value::reserved_value());
@@ -188,14 +203,15 @@ impl<'f> Rewriter<'f> {
             .collect()
     }
 
-    fn enter(&mut self, block: Block, preds: &[Block]) {
+    fn enter(&mut self, cfg: &Cfg, block: Block, preds: &[Block]) {
         self.block = block;
         for index in 0..self.function.blocks[block].params.len() {
             let param = self.function.blocks[block].params[index];
             let args = incoming(self.function, preds, block, index).map(|arg| self.replacements.resolve(arg));
             let args: SmallVec<[Value; 4]> = args.collect();
             self.homes[param] = block;
-            self.known.set(param, self.known.of_param(self.function, param, args.iter().copied()));
+            self.known
+                .set(param, self.known.of_param(self.function, cfg, block, index, args.iter().copied()));
             if let Some(only) = self.only_argument(param, preds, &args) {
                 self.replace(param, only);
             }
@@ -270,7 +286,7 @@ impl<'f> Rewriter<'f> {
 }
 
 /// The key under which equal instructions meet, unless each run may give a different result.
-fn expression(op: Op, ty: Type, args: &[Value]) -> Option<Expression> {
+pub(super) fn expression(op: Op, ty: Type, args: &[Value]) -> Option<Expression> {
     if !op.is_pure() && !matches!(op, Op::Load(access) if access.ordering == Ordering::Invariant) {
         return None;
     }

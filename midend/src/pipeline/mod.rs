@@ -56,6 +56,7 @@ const SIMPLIFY: Pass = Pass { name: "simplify", run: |f, _| passes::simplify(f) 
 const DEAD_CODE: Pass = Pass { name: "dead-code", run: |f, _| passes::remove_dead_code(f) };
 const INFER_SPACES: Pass = Pass { name: "infer-spaces", run: |f, _| passes::infer_spaces(f) };
 const NARROW: Pass = Pass { name: "narrow", run: |f, _| passes::narrow(f) };
+const WIDEN: Pass = Pass { name: "widen", run: |f, _| passes::widen_params(f) };
 const SIMPLIFY_CFG: Pass = Pass { name: "simplify-cfg", run: |f, _| passes::simplify_cfg(f) };
 const DISPATCH: Pass = Pass { name: "dispatch", run: |f, with| passes::dispatch_calls(f, with.module) };
 const EXPAND: Pass = Pass { name: "expand", run: |f, with| passes::expand(f, with.target, with.level > O0) };
@@ -63,6 +64,7 @@ const SHAPE: Pass = Pass { name: "shape", run: |f, _| flow::shape(f) };
 const HOIST: Pass = Pass { name: "hoist", run: |f, _| passes::hoist(f) };
 const SPLIT_ADDRESSES: Pass =
     Pass { name: "split-addresses", run: |f, with| passes::split_addresses(f, with.target, with.level > O0) };
+const MERGE_ACCESSES: Pass = Pass { name: "merge-accesses", run: |f, _| passes::merge_accesses(f) };
 
 impl Pass {
     /// Every pass.
@@ -74,12 +76,14 @@ impl Pass {
         DEAD_CODE,
         INFER_SPACES,
         NARROW,
+        WIDEN,
         SIMPLIFY_CFG,
         DISPATCH,
-        EXPAND,
         SHAPE,
-        HOIST,
         SPLIT_ADDRESSES,
+        MERGE_ACCESSES,
+        EXPAND,
+        HOIST,
     ];
 
     /// The pass with this name.
@@ -109,9 +113,8 @@ impl Pipeline<'_> {
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
         from(O1, &[SIMPLIFY, DEAD_CODE])?;
         // Folding has made more addresses constant.
-        from(O1, &[PROMOTE, INFER_SPACES, NARROW, SIMPLIFY_CFG, SIMPLIFY])?;
-        from(O0, &[DEAD_CODE])?;
-        from(O2, &[SIMPLIFY_CFG])
+        from(O1, &[PROMOTE, INFER_SPACES, NARROW, WIDEN, SIMPLIFY_CFG, SIMPLIFY])?;
+        from(O2, &[DEAD_CODE, SIMPLIFY_CFG])
     }
 
     /// Runs [`Self::optimize`], then readies the function for the native back end: expanded, shaped, and
@@ -119,9 +122,13 @@ impl Pipeline<'_> {
     pub fn run(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
         self.optimize(function, observer)?;
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
-        from(O0, &[DISPATCH, EXPAND, DEAD_CODE, SHAPE])?;
-        from(O2, &[HOIST])?;
-        from(O0, &[SPLIT_ADDRESSES, DEAD_CODE])
+        from(O0, &[DISPATCH, SHAPE])?;
+        // From here on, no block or edge changes.
+        from(O0, &[SPLIT_ADDRESSES])?;
+        from(O2, &[MERGE_ACCESSES])?;
+        // Late, so that the bounds of quotients serve the passes above, and they have less to walk.
+        from(O0, &[EXPAND, DEAD_CODE])?;
+        from(O2, &[HOIST])
     }
 
     fn run_from(

@@ -118,3 +118,41 @@ fn a_local_offset_needs_a_base_that_cannot_be_negative() {
     check(&with_index("and y, 12"), "O3", &["offset 12"]);
     check(&with_index("load.global.4 record offset 24"), "O3", &["!offset 12"]);
 }
+
+#[test]
+fn neighbours_merge_unless_something_may_come_between() {
+    let with_between = |between| {
+        let body = format!(
+            "a:b32 = load.global.4 record offset 4
+            store.global.4 record, x offset 68
+            {between}
+            store.global.8 record, q offset 72
+            b:b32 = load.global.4 record offset 8
+            store.global.4 record, b offset 80
+            exit"
+        );
+        kernel("", "", &body)
+    };
+    check(
+        &with_between(""),
+        "merge-accesses",
+        &["load.global.16", "store.global.12 ", "load.global.4 _ offset 8"],
+    );
+    for between in
+        ["barrier", "store.global.1 record, y offset 69", "c:b32 = load.generic.4 record offset 68"]
+    {
+        check(&with_between(between), "merge-accesses", &["store.global.4 _, _ offset 68"]);
+    }
+}
+
+#[test]
+fn shared_neighbours_merge_only_where_aligned() {
+    let with_stride = |stride| {
+        let body =
+            format!("at:b32 = mul tid, {stride}\nstore.shared.4 at, x\nstore.shared.4 at, y offset 4\nexit");
+        let declared = format!("tile:b32 = address @tile\n{body}");
+        kernel(TILE, "", &declared)
+    };
+    check(&with_stride(24), "merge-accesses", &["store.shared.8 "]);
+    check(&with_stride(12), "merge-accesses", &["!store.shared.8"]);
+}

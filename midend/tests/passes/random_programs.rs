@@ -5,6 +5,8 @@ use std::fmt::Write;
 use fastrand::Rng;
 use ptx2gcn_midend::ir::{IntCond, IntOp, Named, Type};
 
+use ptx2gcn_midend::pipeline::Pass;
+
 use crate::{assert_same_results, interesting, kernel, random_records, transform};
 
 const NUMBERS: [Type; 4] = [Type::B16, Type::B32, Type::B32, Type::B64];
@@ -46,7 +48,10 @@ impl Generator {
     }
 
     fn constant(&mut self, ty: Type) -> String {
-        let bits = [interesting(&mut self.rng), self.pick(&[0, 1, 8, 16, 24, 31, 32, 255, u64::MAX])];
+        let bits = [
+            interesting(&mut self.rng),
+            self.pick(&[0, 1, 8, 16, 24, 31, 32, 255, 255, u64::MAX << 32, u64::MAX]),
+        ];
         format!("{}:{}", self.pick(&bits) & ty.mask(), ty.name())
     }
 
@@ -109,6 +114,15 @@ impl Generator {
                 (ty, format!("funnel {}", [(); 3].map(|()| self.operand(ty)).join(", ")))
             }
             12 => return self.indexed_load(),
+            13 => {
+                let (a, b, selector) =
+                    (self.value(Type::B32), self.operand(Type::B32), self.rng.u32(..) & 0x0707_0707);
+                (Type::B32, format!("permute {a}, {b}, {selector}"))
+            }
+            14 => {
+                let (ty, access, offset) = self.place(true);
+                (ty, format!("load.{access} {offset}"))
+            }
             _ => return self.arithmetic(ty),
         };
         self.define(ty, &operation);
@@ -207,10 +221,13 @@ fn program(seed: u64) -> String {
 }
 
 /// `PTX2GCN_SEEDS` sets the number of programs.
+fn seed_count() -> u64 {
+    std::env::var("PTX2GCN_SEEDS").map_or(300, |seeds| seeds.parse().expect("a number of seeds"))
+}
+
 #[test]
 fn the_pipeline_keeps_every_result() {
-    let seeds = std::env::var("PTX2GCN_SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..seed_count() {
         let module = kernel("", "slot size 36 align 16", &program(seed));
         let records = random_records(&mut Rng::with_seed(seed), 12);
         let level = if seed % 8 == 0 { "O0" } else { "O3" };
@@ -220,5 +237,45 @@ fn the_pipeline_keeps_every_result() {
             &records,
             &format!("seed {seed} at {level}"),
         );
+    }
+}
+
+#[test]
+fn passes_keep_every_result_in_any_order() {
+    for seed in 0..seed_count() / 2 {
+        let rng = &mut Rng::with_seed(seed);
+        let module = kernel("", "slot size 36 align 16", &program(seed));
+        let order = [(); 6].map(|()| rng.choice(Pass::ALL).unwrap().name).join(",");
+        let after = transform(&module, &format!("promote,{order}"));
+        assert_same_results(&module, &after, &random_records(rng, 6), &format!("seed {seed} with {order}"));
+    }
+}
+
+/// What is known of a counter must hold on every trip, even if it wraps or the test never fails.
+#[test]
+fn counters_keep_within_their_known_bounds() {
+    for seed in 0..400 {
+        let rng = &mut Rng::with_seed(seed);
+        let near = rng.choice([0, 0, 0x7fff_fff0u32, 0xffff_fff8]).unwrap();
+        let [start, limit, probe] = [(); 3].map(|()| near.wrapping_add(rng.u32(..20)));
+        let step = rng.choice(["1", "2", "3", "-1", "-2", "small"]).unwrap();
+        let (cond, tested) = (rng.choice(IntCond::ALL).unwrap().name(), rng.choice(["i", "next"]).unwrap());
+        let body = format!(
+            "small:b32 = and x, 7
+            jump head({start}, 0, 0)
+            head(i:b32, trips:b32, seen:b32): below:b1 = cmp.slt i, {probe}
+            bit:b32 = zext below
+            more_seen:b32 = add seen, bit
+            more_trips:b32 = add trips, 1
+            next:b32 = add i, {step}
+            store.global.4 record, more_seen
+            tired:b1 = cmp.eq trips, 40
+            branch tired, done, latch
+            latch: again:b1 = cmp.{cond} {tested}, {limit}
+            branch again, head(next, more_trips, more_seen), done
+            done: exit"
+        );
+        let module = kernel("", "", &body);
+        assert_same_results(&module, &transform(&module, "simplify"), &random_records(rng, 2), "a counter");
     }
 }

@@ -88,3 +88,30 @@ fn equal_values_meet_only_under_dominance() {
     let counts = [" mul ", "invariant", "offset 16", "smulhi"].map(|word| count(&module, "simplify", word));
     assert_eq!(counts, [1, 1, 2, 2]);
 }
+
+#[test]
+fn a_packed_byte_is_taken_from_its_source() {
+    check_rules(&[
+        ("a:b32 = permute x, y, 0x07060500 | b:b32 = ushr a, 8 | r:b32 = and b, 255", &["!permute"]),
+        ("a:b32 = permute x, y, 0x07060500 | r:b32 = and a, 0xffff", &["permute"]),
+    ]);
+}
+
+#[test]
+fn a_loop_test_bounds_its_counter_unless_the_step_may_wrap() {
+    let counting = |step, limit| {
+        let body = format!(
+            "jump head(tid)
+            head(i:b32): wide:b64 = sext i
+            store.global.8 record, wide
+            next:b32 = add i, {step}
+            again:b1 = cmp.slt next, {limit}
+            branch again, head(next), done
+            done: exit"
+        );
+        kernel("", "", &body)
+    };
+    check(&counting(4, "100"), "simplify", &["!sext"]);
+    check(&counting(1, "n"), "simplify", &["!sext"]);
+    check(&counting(4, "n"), "simplify", &["sext"]);
+}

@@ -124,3 +124,16 @@ fn recursion_stays_and_agrees_on_shared_addresses() {
         exit";
     check(&kernel(declarations, "", body), "O0", &["call @down", "shared_bytes 32", "load.shared.4 0"]);
 }
+
+#[test]
+fn a_loaded_byte_crosses_a_join_as_a_word() {
+    let body = "c:b1 = cmp.slt x, y
+        branch c, read, join(7:b16)
+        read: byte:b32 = load.global.1 record
+        half:b16 = extract.0 byte
+        jump join(half)
+        join(joined:b16): r:b32 = zext joined
+        store.global.4 record, r
+        exit";
+    check(&kernel("", "", body), "widen,simplify,dead-code", &["!b16", "!and"]);
+}

@@ -1,5 +1,6 @@
 //! The bits and bounds that each value is known to have, wherever it is used.
 
+mod counter;
 mod known;
 
 use cranelift_entity::SecondaryMap;
@@ -13,8 +14,8 @@ const MAX_THREADS: u32 = 1024;
 /// No thread has this much local memory, and no block this much shared memory.
 const MAX_SMALL_ADDRESS: i128 = (1 << 24) - 1;
 
-/// A [`Known`] for each value. One forward sweep finds them, so a value that goes round a loop keeps
-/// only the low bits that a constant step cannot change.
+/// A [`Known`] for each value. One forward sweep finds them, so of the values that go round a loop
+/// it knows only counters.
 pub struct KnownBits(SecondaryMap<Value, Known>);
 
 impl KnownBits {
@@ -25,7 +26,7 @@ impl KnownBits {
         for &block in cfg.reverse_postorder() {
             for (index, &param) in function.blocks[block].params.iter().enumerate() {
                 let args = incoming(function, cfg.predecessors(block), block, index);
-                table.set(param, table.of_param(function, param, args));
+                table.set(param, table.of_param(function, &cfg, block, index, args));
             }
             for &value in &function.blocks[block].insts {
                 let inst = &function[value];
@@ -56,13 +57,16 @@ impl KnownBits {
         self.0[value] = known;
     }
 
-    /// What is known of a block parameter that receives these arguments.
+    /// What is known of a block's parameter that receives these arguments.
     pub(crate) fn of_param(
         &self,
         function: &Function,
-        param: Value,
+        cfg: &Cfg,
+        block: Block,
+        index: usize,
         args: impl Iterator<Item = Value>,
     ) -> Known {
+        let param = function.blocks[block].params[index];
         let mut steps = 0;
         let starts = args.filter(|&arg| {
             let step = match (function[arg].op, &function[arg].args[..]) {
@@ -76,7 +80,12 @@ impl KnownBits {
         });
         let start = starts.map(|arg| self.of(function, arg)).reduce(Known::either);
         let start = start.unwrap_or(Known::nothing(function[param].ty));
-        if steps == 0 { start } else { start.low_bits(steps.trailing_zeros()) }
+        if steps == 0 {
+            return start;
+        }
+        let stable = start.low_bits(steps.trailing_zeros());
+        self.of_counter(function, cfg, block, index)
+            .map_or(stable, |range| range.with_bits(stable.zeros, stable.ones))
     }
 
     /// What is known of an instruction's result.

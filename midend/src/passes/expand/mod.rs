@@ -14,7 +14,7 @@ use crate::ir::Type::{B32, B64};
 use crate::ir::{Builder, Function, IntCond, Op, Rounding, Sign, Space, Special, Type, Value};
 use crate::pipeline::Capabilities;
 
-/// With `simplify`, the expansions share work with each other and with the code around them.
+/// No block or edge changes. With `simplify`, the expansions share work with each other and with the code around them.
 pub(crate) fn expand(function: &mut Function, target: &Capabilities, simplify: bool) {
     let is_lacking = |function: &Function, inst: Value| {
         lacks(target, function, function[inst].op, function[inst].ty, &function[inst].args)
@@ -22,10 +22,10 @@ pub(crate) fn expand(function: &mut Function, target: &Capabilities, simplify: b
     if !function.insts().any(|inst| is_lacking(function, inst)) {
         return;
     }
-    let freedom = if simplify { Freedom::Branches } else { Freedom::Nothing };
+    let freedom = if simplify { Freedom::Instructions } else { Freedom::Nothing };
     rewrite(function, freedom, |rewriter, inst| {
         if !is_lacking(rewriter.function, inst) {
-            return rewriter.keep(inst);
+            return rewriter.keep_simplified(inst);
         }
         let (op, ty, args) =
             (rewriter.function[inst].op, rewriter.function[inst].ty, rewriter.operands(inst));

@@ -15,7 +15,11 @@ impl Rewriter<'_> {
             Op::Int(And) => {
                 demanded & !self.as_int_imm(value, And)?.1 & !self.known(a).zeros & ty.mask() == 0
             }
-            Op::Int(Or | Xor) => demanded & self.known(self.function[value].args[1]).possible_ones() == 0,
+            Op::Int(Or | Xor) => {
+                let b = self.function[value].args[1];
+                let is_clear = |operand| demanded & self.known(operand).possible_ones() == 0;
+                return is_clear(b).then_some(a).or_else(|| is_clear(a).then_some(b));
+            }
             Op::Int(Add) => self.known(self.function[value].args[1]).trailing_zeros() >= highest,
             Op::Int(op @ (ShrS | ShrU)) => {
                 let ((_, right), (x, left)) = (self.as_int_imm(value, op)?, self.as_int_imm(a, Shl)?);

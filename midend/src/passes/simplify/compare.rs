@@ -29,6 +29,10 @@ impl Rewriter<'_> {
         {
             return Some(simpler);
         }
+        if ty == Type::B64 && [a, b].iter().all(|&value| self.known(value).trailing_zeros() >= 32) {
+            let [a, b] = [a, b].map(|value| self.extract(value, Type::B32, 32));
+            return Some(self.compare(cond, a, b));
+        }
         // Either extension keeps the unsigned order, and a sign extension keeps the signed order too.
         let (cond, a, b) = [(Sign::Signed, cond), (Sign::Unsigned, unsigned(cond))].into_iter().find_map(
             |(sign, narrow_cond)| match ty {

@@ -9,6 +9,7 @@
 
 mod arithmetic;
 mod bitwise;
+mod bytes;
 mod compare;
 mod float;
 mod width;
@@ -87,6 +88,7 @@ impl Rewriter<'_> {
             _ => None,
         };
         simpler.or_else(|| match known.ty {
+            Type::B32 if matches!(op, And | ShrU) => self.simplify_byte(op, a, b, known),
             Type::B64 => self.narrow_int(op, a, b, known),
             Type::B16 => self.widen_int(op, a, b),
             _ => self.as_funnel(op, a, b),

@@ -60,6 +60,10 @@ impl Rewriter<'_> {
             (Op::Int(ShrS | ShrU), &[word, amount]) if ty == B16 && position == 0 => {
                 (self.function.as_constant(amount)? == 16).then(|| self.extract(word, ty, 16))
             }
+            (Op::Int(op @ (And | Or | Xor)), &[x, y]) if position == 32 && self.use_count(a) <= 1 => {
+                let [x, y] = [x, y].map(|operand| self.extract(operand, ty, position));
+                Some(self.int(op, x, y))
+            }
             (Op::Int(Mul), &[x, y]) if position == 32 && self.use_count(a) <= 1 => {
                 let op = if self.common_extension(x, y)? == Signed { MulHighS } else { MulHighU };
                 Some(self.on_low_words(op, x, y))
@@ -175,22 +179,34 @@ impl Rewriter<'_> {
         if self.function.as_constant(value).is_some() {
             return Some(self.resize(value, B32, sign));
         }
+        self.enclosing_word(value).filter(|&word| self.known(word).fits(sign, 16))
+    }
+
+    /// A word whose low half is this `B16` value, if that takes no instruction.
+    fn enclosing_word(&mut self, value: Value) -> Option<Value> {
+        if self.function.as_constant(value).is_some() {
+            return Some(self.resize(value, B32, Unsigned));
+        }
         let (Op::Extract(0), word) = self.as_unary(value)? else { return None };
-        (self.function[word].ty == B32 && self.known(word).fits(sign, 16)).then_some(word)
+        (self.function[word].ty == B32).then_some(word)
     }
 
     /// Does a `B16` operation in `B32`, where its operands came from and its result is likely to go.
     pub(super) fn widen_int(&mut self, op: IntOp, a: Value, b: Value) -> Option<Value> {
         let sign = if matches!(op, ShrS | MinS | MaxS) { Signed } else { Unsigned };
-        let (a, b) = if op.is_shift() {
-            let amount = Some(b).filter(|&amount| self.known(amount).fits(Unsigned, 4))?;
-            (self.free_extension(a, sign)?, amount)
-        } else if let (And, Some((Op::Extract(0), word)), Some(mask)) =
-            (op, self.as_unary(a), self.function.as_constant(b))
-        {
-            (self.resize(word, B32, Unsigned), self.constant(B32, mask))
-        } else {
-            (self.free_extension(a, sign)?, self.free_extension(b, sign)?)
+        let (a, b) = match op {
+            Shl | ShrS | ShrU if !self.known(b).fits(Unsigned, 4) => return None,
+            Shl => (self.enclosing_word(a)?, b),
+            // With its mask, this is one bit-field extraction.
+            ShrU if self.function.as_constant(b).is_some() => {
+                let word = self.enclosing_word(a)?;
+                let shifted = self.int(ShrU, word, b);
+                let field = self.int_imm(And, shifted, 0xffff >> self.function.as_constant(b)?);
+                return Some(self.extract(field, B16, 0));
+            }
+            ShrS | ShrU => (self.free_extension(a, sign)?, b),
+            Add | Sub | And | Or | Xor => (self.enclosing_word(a)?, self.enclosing_word(b)?),
+            _ => (self.free_extension(a, sign)?, self.free_extension(b, sign)?),
         };
         let word = self.int(op, a, b);
         Some(self.extract(word, B16, 0))
