@@ -3,9 +3,12 @@
 //! Whatever is emitted is first simplified, then looked up among the values that dominate it. Operands
 //! have had the same treatment, so one walk reaches what would otherwise take many.
 
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
+
 use cranelift_entity::packed_option::ReservedValue;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::analysis::{Cfg, Dominators, Known, KnownBits, incoming};
@@ -35,8 +38,9 @@ pub(super) struct Rewriter<'f> {
     dominators: Dominators,
     known: KnownBits,
     replacements: Replacements,
-    /// The latest value of each expression. The walk never comes back to a subtree that it has left.
-    numbers: FxHashMap<Expression, Value>,
+    /// The latest value for each hash of an expression, which keeps the table small. An older one is not
+    /// missed, since the walk never comes back to a subtree that it has left.
+    numbers: FxHashMap<u64, Value>,
     homes: SecondaryMap<Value, Block>,
     /// An estimate: rules consult it for profit, never for correctness.
     use_counts: SecondaryMap<Value, u32>,
@@ -91,7 +95,7 @@ impl<'f> Rewriter<'f> {
             dominators,
             known: KnownBits::empty(function),
             replacements: Replacements::default(),
-            numbers: FxHashMap::with_capacity_and_hasher(size, Default::default()),
+            numbers: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
             homes: SecondaryMap::with_default(Block::ENTRY),
             use_counts: super::use_counts(function),
             decided: SecondaryMap::new(),
@@ -115,9 +119,7 @@ impl<'f> Rewriter<'f> {
 
     /// What now stands for the operands of an instruction that is being visited.
     pub fn operands(&mut self, old: Value) -> SmallVec<[Value; 4]> {
-        let mut args = SmallVec::from_slice(&self.function[old].args);
-        args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
-        args
+        (0..self.function[old].args.len()).map(|index| self.resolve(self.function[old].args[index])).collect()
     }
 
     /// Emits the instruction that is being visited.
@@ -170,24 +172,22 @@ impl<'f> Rewriter<'f> {
     /// Finds an equal value that dominates, or else writes the instruction. `known` describes its result.
     fn number(&mut self, op: Op, args: &[Value], known: Known, reuse: Option<Value>) -> Value {
         let ty = known.ty;
-        let mut define = || {
-            let value = reuse.unwrap_or_else(|| self.function.create(op, ty, args, self.location));
-            self.function[value].args.copy_from_slice(args);
-            self.known.set(value, known);
-            self.written.push(value);
-            value
-        };
-        let value = match expression(op, ty, args).filter(|_| self.freedom >= Freedom::Instructions) {
-            None => define(),
-            Some(expression) => {
-                let entry = self.numbers.entry(expression).or_insert(Value::reserved_value());
-                if !entry.is_reserved_value() && self.dominators.dominates(self.homes[*entry], self.block) {
-                    return *entry;
-                }
-                *entry = define();
-                *entry
-            }
-        };
+        let key = expression(op, ty, args).filter(|_| self.freedom >= Freedom::Instructions);
+        let entry = key.map(|key| self.numbers.entry(FxBuildHasher.hash_one(key)));
+        if let Some(Entry::Occupied(latest)) = &entry
+            && let twin = &self.function[*latest.get()]
+            && self.dominators.dominates(self.homes[*latest.get()], self.block)
+            && expression(twin.op, twin.ty, &twin.args) == key
+        {
+            return *latest.get();
+        }
+        let value = reuse.unwrap_or_else(|| self.function.create(op, ty, args, self.location));
+        self.function[value].args.iter_mut().zip(args).for_each(|(old, &new)| *old = new);
+        if let Some(entry) = entry {
+            entry.insert_entry(value);
+        }
+        self.known.set(value, known);
+        self.written.push(value);
         self.homes[value] = self.block;
         value
     }
@@ -287,11 +287,12 @@ impl<'f> Rewriter<'f> {
 
 /// The key under which equal instructions meet, unless each run may give a different result.
 pub(super) fn expression(op: Op, ty: Type, args: &[Value]) -> Option<Expression> {
-    if !op.is_pure() && !matches!(op, Op::Load(access) if access.ordering == Ordering::Invariant) {
+    let is_invariant = matches!(op, Op::Load(access) if access.ordering == Ordering::Invariant);
+    if args.len() > 4 || !(op.is_pure() || is_invariant) {
         return None;
     }
     let mut operands = [Value::reserved_value(); 4];
-    operands.get_mut(..args.len())?.copy_from_slice(args);
+    operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = arg);
     if matches!(op, Op::Int(op) if op.commutes()) && operands[0] > operands[1] {
         operands.swap(0, 1);
     }
