@@ -20,6 +20,7 @@ pub(crate) const REGION_BYTES: u32 = 64;
 
 const WAVE_INSTRUCTION_LIMIT: u64 = 20_000_000;
 const THREAD_INSTRUCTION_LIMIT: u64 = 200_000_000;
+const DYNAMIC_SHARED_BYTES: u32 = 1024;
 const STACK_BYTES: u32 = 16 << 10;
 
 /// The grid and the block. It displays as the comment in which a file keeps them.
@@ -100,7 +101,7 @@ pub(crate) fn interpret(module: &Module, shape: Shape) -> Result<Vec<u8>, interp
         kernel: KERNEL,
         grid: shape.grid,
         block: shape.block,
-        dynamic_shared: 0,
+        dynamic_shared: DYNAMIC_SHARED_BYTES,
         arguments: &arguments(input, output).concat(),
         instruction_limit: THREAD_INSTRUCTION_LIMIT,
     })?;
@@ -124,9 +125,9 @@ pub(crate) fn simulate(
         grid: shape.grid,
         block: shape.block,
         arguments: arguments(input, output),
+        dynamic_lds: DYNAMIC_SHARED_BYTES,
         stack_size: STACK_BYTES,
         instruction_limit: WAVE_INSTRUCTION_LIMIT,
-        ..Default::default()
     };
     device.launch(module.kernel(KERNEL)?, &launch)?;
     device.read(output, contents.len()).map(Vec::from)

@@ -104,8 +104,18 @@ impl Generator<'_> {
         for (name, record) in &callee.signature.parameters {
             for &(ty, offset) in &record.fields {
                 let uniform = self.chance(30);
-                let load =
-                    |_: &mut _, register| format!("ld.param.{} {register}, [{name}+{offset}];", ty.storage());
+                let (other_ty, other) = self.pick(&record.fields);
+                let (mut setup, mut space, mut base) = (String::new(), "param", &**name);
+                if other_ty == ty && other > offset && self.has(Feature::Local) {
+                    // Odd threads read another field, through the parameter's address.
+                    let odd = "mov.u32 %t32, %tid.x; and.b32 %t32, %t32, 1;";
+                    let step = other - offset;
+                    setup = format!("{odd} mov.u64 %t64, {name}; mad.wide.u32 %t64, %t32, {step}, %t64;");
+                    (space, base) = ("local", "%t64");
+                }
+                let load = |_: &mut _, register| {
+                    format!("{setup} ld.{space}.{} {register}, [{base}+{offset}];", ty.storage())
+                };
                 let register = self.declare(ty, uniform, load);
                 self.scope.push(register);
             }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use super::registers::Register;
 use super::{Generator, MAX_THREADS};
 use crate::Feature;
-use crate::launch::{INPUT_BYTES, REGION_BYTES, SLICE_BYTES, interesting_bits};
+use crate::launch::{INPUT_BYTES, REGION_BYTES, SLICE_BYTES, Shape, interesting_bits};
 use crate::program::{Definition, Statement};
 
 // A thread's slice of the output begins with its global region.
@@ -67,6 +67,10 @@ const PROMOTABLE: Region = Region::new(".local", "%promotable", true);
 
 /// The variables of the module.
 pub(super) fn variables(rng: &mut Rng) -> Vec<Definition> {
+    let mailboxes = match rng.bool() {
+        true => format!(".shared .align 4 .b32 mailboxes[{MAX_THREADS}];"),
+        false => ".extern .shared .align 4 .b32 mailboxes[];".into(),
+    };
     let mut table =
         || Vec::from_iter((0..REGION_BYTES / 8).map(|_| format!("{:#x}", interesting_bits(rng)))).join(", ");
     let variables = [
@@ -74,20 +78,24 @@ pub(super) fn variables(rng: &mut Rng) -> Vec<Definition> {
         ("numbers", format!(".global .align 16 .b64 numbers[] = {{{}}};", table())),
         ("link", ".global .align 8 .u64 link = generic(numbers);".into()),
         ("regions", format!(".shared .align 16 .b8 regions[{}];", MAX_THREADS * REGION_BYTES)),
-        ("mailboxes", format!(".shared .align 4 .b32 mailboxes[{MAX_THREADS}];")),
+        ("mailboxes", mailboxes),
         ("totals", format!(".shared .align 8 .b64 totals[{}];", REDUCTIONS.len())),
     ];
     variables.map(|(name, text)| Definition::new(name, text)).into()
 }
 
-/// Sets a register to the position `(z * height + y) * width + x`.
-fn linear(register: &str, position: &str, size: &str) -> String {
+/// The axes after `x` that a grid or a block of this size uses.
+fn further_axes(size: [u32; 3]) -> impl Iterator<Item = char> {
+    ['y', 'z'].into_iter().zip([size[1], size[2]]).filter_map(|(axis, size)| (size > 1).then_some(axis))
+}
+
+/// Sets a register to a number that is different for each position, and less than the product of the sizes.
+fn numbering(register: &str, position: &str, sizes: &str, size: [u32; 3]) -> String {
     let step = |axis| {
-        format!(
-            "mov.u32 %t32, {size}.{axis}; mov.u32 %u32, {position}.{axis}; mad.lo.s32 {register}, {register}, %t32, %u32;"
-        )
+        let read = format!("mov.u32 %t32, {sizes}.{axis}; mov.u32 %u32, {position}.{axis};");
+        format!("{read} mad.lo.s32 {register}, {register}, %t32, %u32;")
     };
-    format!("mov.u32 {register}, {position}.z; {} {}", step("y"), step("x"))
+    format!("mov.u32 {register}, {position}.x; {}", String::from_iter(further_axes(size).map(step)))
 }
 
 /// Gives all of a region values.
@@ -126,30 +134,35 @@ impl Generator<'_> {
     }
 
     fn define_kernel_memory(&mut self) {
-        let slice = |name, thread| {
-            format!(
-                "add.s32 %t32, {thread}, 1; mul.wide.u32 %t64, %t32, {SLICE_BYTES}; add.s64 {name}, %output, %t64;"
-            )
-        };
+        let Shape { grid, block } = self.style.shape;
+        self.define_register("%thread", 32, numbering("%thread", "%tid", "%ntid", block));
         let times = |axis| format!("mov.u32 %t32, %ntid.{axis}; mul.lo.s32 %threads, %threads, %t32;");
-        let shared =
-            format!("mov.u32 %shared, regions; mad.lo.s32 %shared, %thread, {REGION_BYTES}, %shared;");
-        let block = linear("%first", "%ctaid", "%nctaid");
-        let clear = (0..REDUCTIONS.len())
-            .map(|index| format!("@%tp st.shared.b64 [totals+{}], 0xff00ff0f0f;", 8 * index));
-        let registers = [
-            ("%thread", 32, linear("%thread", "%tid", "%ntid")),
-            ("%threads", 32, format!("mov.u32 %threads, %ntid.x; {} {}", times("y"), times("z"))),
-            ("%first", 32, format!("{block} mul.lo.s32 %first, %first, %threads;")),
-            ("%output", 64, "ld.param.u64 %output, [output]; cvta.to.global.u64 %output, %output;".into()),
-            ("%block_slices", 64, slice("%block_slices", "%first")),
-            ("%slice", 64, format!("add.s32 %u32, %first, %thread; {}", slice("%slice", "%u32"))),
-            ("%shared", 32, shared + &fill(SHARED, "%thread")),
-            ("%wide_shared", 64, "cvt.u64.u32 %wide_shared, %shared;".into()),
-            ("%mailbox", 32, "mov.u32 %mailbox, mailboxes; mad.lo.s32 %mailbox, %thread, 4, %mailbox; st.shared.b32 [%mailbox], 0; bar.sync 0;".into()),
-            ("%totals", 32, format!("mov.u32 %totals, totals; setp.eq.b32 %tp, %thread, 0; {} bar.sync 0;", String::from_iter(clear))),
-        ];
-        registers.into_iter().for_each(|(name, bits, code)| self.define_register(name, bits, code));
+        let product = String::from_iter(further_axes(block).map(times));
+        self.define_register("%threads", 32, format!("mov.u32 %threads, %ntid.x; {product}"));
+
+        let output = "ld.param.u64 %output, [output]; cvta.to.global.u64 %output, %output;";
+        self.define_register("%output", 64, output);
+        let first = numbering("%first", "%ctaid", "%nctaid", grid);
+        self.define_register("%first", 32, format!("{first} mad.lo.s32 %first, %first, %threads, 1;"));
+        let slice = |name, index| format!("mad.wide.u32 {name}, {index}, {SLICE_BYTES}, %output;");
+        self.define_register("%block_slices", 64, slice("%block_slices", "%first"));
+        let own = format!("add.s32 %t32, %first, %thread; {}", slice("%slice", "%t32"));
+        self.define_register("%slice", 64, own);
+
+        let element = |name, array, bytes| {
+            format!("mov.u32 {name}, {array}; mad.lo.s32 {name}, %thread, {bytes}, {name};")
+        };
+        let shared = element("%shared", "regions", REGION_BYTES) + &fill(SHARED, "%thread");
+        self.define_register("%shared", 32, shared);
+        self.define_register("%wide_shared", 64, "cvt.u64.u32 %wide_shared, %shared;");
+        let mailbox = element("%mailbox", "mailboxes", 4) + "st.shared.b32 [%mailbox], 0; bar.sync 0;";
+        self.define_register("%mailbox", 32, mailbox);
+        let clear = |index| format!("@%tp st.shared.b64 [totals+{}], 0xff00ff0f0f;", 8 * index);
+        let clear = String::from_iter((0..REDUCTIONS.len()).map(clear));
+        let totals = format!("mov.u32 %totals, totals; setp.eq.b32 %tp, %thread, 0; {clear} bar.sync 0;");
+        self.define_register("%totals", 32, totals);
+        let table = "mov.u64 %generic_table, table; cvta.param.u64 %generic_table, %generic_table;";
+        self.define_register("%generic_table", 64, table);
     }
 
     pub(super) fn load_input(&mut self, ty: &str, register: impl Display, uniform: bool) -> String {
@@ -189,6 +202,17 @@ impl Generator<'_> {
         if base == PROMOTABLE.base || self.chance(40) {
             return (String::new(), format!("[{base}+{}]", size * self.rng.u32(..places)));
         }
+        if region.address_bits == 64 && self.chance(10) {
+            // The scaled index needs more than 32 bits, and the base makes up for it.
+            let far = self.pick(&[0x3fff_fffe, 0x7fff_fffe, 0xffff_ff00_u64]);
+            let index = format!("and.b32 %t32, <%32>, {}; add.s32 %t32, %t32, {far:#x};", places - 1);
+            let base =
+                format!("mov.u64 %address, {base}; sub.s64 %address, %address, {};", far * u64::from(size));
+            return (
+                format!("{index} {base} mad.wide.u32 %address, %t32, {size}, %address;"),
+                "[%address]".into(),
+            );
+        }
         // The index may stray from the region as far as the offset brings it back.
         let bias = if self.chance(25) { self.pick(&[-1, -3, 1, 2, -70, 300, -5000]) } else { 0 };
         let offset = size as i32 * (self.rng.i32(0..=places as i32 / 2) - bias);
@@ -217,6 +241,7 @@ impl Generator<'_> {
         regions.extend(self.is_kernel().then_some(Region::new(".param", "table", false)));
         if self.has(Feature::Generic) {
             regions.push(Region::new("", self.pick(&["%linked", "%generic_constants"]), false));
+            regions.extend(self.is_kernel().then_some(Region::new("", "%generic_table", false)));
         }
         if writing || !self.uniform {
             regions.extend(self.private_regions().repeat(2));

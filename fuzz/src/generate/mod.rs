@@ -27,14 +27,13 @@ pub fn generate(seed: u64, features: Features) -> Program {
     let mut rng = Rng::with_seed(seed);
     let features = features.filter(|_| rng.u8(..4) != 0);
     let style = Style::new(&mut rng, features);
-    let shape = shape(&mut rng);
     let bound = *pick(&mut rng, &[BlockBound::Unstated, BlockBound::AtMost, BlockBound::Exactly]);
     let callees = calls::signatures(&mut rng, &style);
     let mut variables = memory::variables(&mut rng);
     variables.extend(calls::tables(&callees));
     let functions =
         (0..=callees.len()).map(|index| Generator::new(rng.fork(), &style, &callees, index).function());
-    Program { shape, bound, variables, functions: functions.collect() }
+    Program { shape: style.shape, bound, variables, functions: functions.collect() }
 }
 
 fn pick<'a, T>(rng: &mut Rng, items: &'a [T]) -> &'a T {
@@ -91,6 +90,7 @@ const KINDS: &[(u32, &[Feature], Maker)] = &[
 /// The habits of one program. Shares are in per cent.
 struct Style {
     features: Features,
+    shape: Shape,
     /// Indices into [`KINDS`], each as often as its weight.
     kinds: Vec<usize>,
     types: Vec<Type>,
@@ -120,17 +120,18 @@ impl Style {
         }
         let favourite = *pick(rng, &types);
         types.extend([favourite; 3]);
-        let mut pressure = || match rng.u8(..40) {
+        let mut pressure = || match rng.u8(..64) {
             0 => rng.usize(50..110),
             1..=10 => rng.usize(8..24),
-            _ => rng.usize(..5),
+            _ => rng.usize(..3),
         };
         Self {
             features,
             kinds,
             types,
             pressure: [pressure(), pressure()],
-            statements: *pick(rng, &[8, 12, 16, 16, 24, 24, 32, 48, 96]),
+            shape: shape(rng),
+            statements: *pick(rng, &[4, 4, 6, 6, 8, 8, 8, 12, 12, 12, 16, 16, 20, 24, 32, 64]),
             uniform: *pick(rng, &[10, 35, 50, 65, 90]),
             guarded: *pick(rng, &[0, 0, 5, 25]),
             fresh: *pick(rng, &[5, 30, 60]),
@@ -151,6 +152,8 @@ struct Generator<'a> {
     scope: Vec<Register>,
     /// Those that the instruction being written must not pick as a destination again.
     written: Vec<Register>,
+    /// The number of the register that it read last.
+    last_read: Option<u32>,
     /// Whether the statement being written reads only uniform values.
     uniform: bool,
     place: Place,
@@ -173,10 +176,11 @@ impl<'a> Generator<'a> {
             definitions: Vec::new(),
             scope: Vec::new(),
             written: Vec::new(),
+            last_read: None,
             uniform: false,
             place: Place::entry(is_kernel),
             targets: Vec::new(),
-            statements_left: if is_kernel { style.statements } else { style.statements.min(24) / 2 },
+            statements_left: if is_kernel { style.statements } else { style.statements.min(24) / 3 },
             calls_left: if is_kernel { 4 } else { 2 },
             names: 0,
             observations: 0,

@@ -119,7 +119,7 @@ impl Generator<'_> {
         let text = initialise(self, register);
         let (storage, value) = (ty.storage(), if ty == Type::Pred { 1 } else { register.number });
         let define = |code| format!(".reg .{storage} {register}; {code}");
-        let is_plain = ty == Type::Pointer || text.starts_with("mov");
+        let is_plain = ty == Type::Pointer || !text.contains("ld.");
         let plainer = (!is_plain).then(|| define(format!("mov.{storage} {register}, {value};")));
         self.definitions.push(Definition { plainer, ..Definition::new(register, define(text)) });
         register
@@ -157,8 +157,12 @@ impl Generator<'_> {
 
     pub(super) fn source(&mut self, ty: Type) -> Register {
         let uniform = self.uniform || self.chance(30);
-        let found = self.find(|register| register.ty == ty && register.uniform == uniform);
-        found.filter(|_| !self.chance(8)).unwrap_or_else(|| self.input(ty, uniform))
+        // Most instructions fold away if they read one register twice.
+        let avoided = self.last_read.filter(|_| self.chance(90));
+        let found = self.find(|r| r.ty == ty && r.uniform == uniform && Some(r.number) != avoided);
+        let register = found.filter(|_| !self.chance(4)).unwrap_or_else(|| self.input(ty, uniform));
+        self.last_read = Some(register.number);
+        register
     }
 
     /// A register to write, other than those picked since the last [`Self::commit`].
@@ -186,6 +190,7 @@ impl Generator<'_> {
 
     /// Brings the destinations of a finished instruction into scope.
     pub(super) fn commit(&mut self) {
+        self.last_read = None;
         for register in std::mem::take(&mut self.written) {
             if self.scope.iter().all(|known| known.number != register.number) {
                 self.scope.push(register);
