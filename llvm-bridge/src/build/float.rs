@@ -8,7 +8,7 @@ use inkwell::values::{BasicValue, BasicValueEnum, FastMathFlags, FloatValue, Int
 use ptx2gcn_midend::ir::Type::{B16, B32, B64};
 use ptx2gcn_midend::ir::{FloatCond, FloatMode, FloatOp, Function, Op, Rounding, Sign, Type, Value};
 
-use super::emitter::{Emitter, returned};
+use super::emitter::{Emitter, instruction, returned};
 use crate::error::Result;
 
 /// Whether the operation obeys its mode's `flush`.
@@ -69,7 +69,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
     fn operand(&self, value: Value, flush: bool) -> Result<FloatValue<'ctx>> {
         let (a, ty) = (self.float(value)?, self.source[value].ty);
         let is_done = matches!(self.source[value].op, Op::Float(op, mode) if mode.flush && may_flush(op));
-        if !flush || is_done || (self.flushes_in_hardware && ty == B32) { Ok(a) } else { self.flushed(a, ty) }
+        match (flush, self.flushes_in_hardware && ty == B32, is_done) {
+            // The user flushes anyway, and `llvm.canonicalize` would keep a product from fusing with it.
+            (true, true, true) => {
+                let unflushed = instruction(a)?.get_operand(0).and_then(|operand| operand.value());
+                Ok(unflushed.map_or(a, BasicValueEnum::into_float_value))
+            }
+            (true, false, false) => self.flushed(a, ty),
+            _ => Ok(a),
+        }
     }
 
     pub fn float_op(

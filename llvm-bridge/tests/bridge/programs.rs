@@ -53,7 +53,7 @@ fn a_division_does_not_prove_its_divisor_nonzero() {
     let body = "odd:b64 = and wide, 1:b64
         quotient:b64 = udiv 6:b64, odd
         store.global.8 mine, quotient
-        zero:b1 = cmp.eq odd, 0
+        zero:b1 = cmp.eq odd, 0:b64
         branch zero, mend, done
         mend: store.global.8 mine, 9:b64
         jump done
