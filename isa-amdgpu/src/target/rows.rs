@@ -1,0 +1,325 @@
+//! The rows. A family states what changed since the one before it, and a chip what sets it apart.
+//!
+//! The facts are those of LLVM 22's `AMDGPU.td`, `GCNSubtarget.h` and `AMDGPUUsage`.
+
+use super::Feature::*;
+use super::*;
+
+const S_NOP: u32 = 0xbf80_0000;
+const S_CODE_END: u32 = 0xbf9f_0000;
+
+#[rustfmt::skip]
+const GCN3: Target = Target {
+    name: "",
+    aliases: &[],
+    cards: &[],
+    members: &[],
+    generic_version: 0,
+    elf_machine: 0,
+    generation: Generation::Gfx8,
+    wave_size: 64,
+    simds_per_cu: 4,
+    max_waves_per_simd: 10,
+    max_groups_per_cu: 16,
+    max_group_size: 1024,
+    vgprs: VgprFile {
+        per_simd: 256, addressable: 256, granule: 4, encoding_granule: 4, tuple_alignment: 1, agprs: AgprFile::Absent,
+    },
+    sgprs: SgprFile {
+        usable: 102, addressable: 102, fixed_count: None, encoding_granule: 8,
+        tail_vcc: 2, tail_xnack: 4, tail_flat_scratch: 6,
+        occupancy: &[(80, 10), (88, 9), (100, 8), (u32::MAX, 7)],
+    },
+    lds_size: 65536,
+    lds_per_cu: 65536,
+    lds_granule: 512,
+    max_scratch_per_lane: 131_056,
+    constant_bus_limit: 1,
+    max_clause: 0,
+    offsets: Offsets {
+        smem: OffsetRange::unsigned(20),
+        global: OffsetRange::unsigned(0),
+        scratch: OffsetRange::unsigned(0),
+        flat: OffsetRange::unsigned(0),
+        buffer: OffsetRange::unsigned(12),
+        ds: OffsetRange::unsigned(16),
+    },
+    counters: CounterMaxima { vm: 15, exp: 7, lgkm: 15, store: 0, km: 0 },
+    counter_scheme: CounterScheme::Combined,
+    scratch: ScratchSetup::BufferOnly,
+    cache: CacheScheme::Gcn,
+    hazards: HazardFamily::Gcn,
+    barrier: BarrierKind::Drained,
+    trap: TrapAbi::QueuePointer,
+    text_padding: None,
+    high_half: HighHalf::Zeroed,
+    features: Features::of(&[
+        MadF32, MulLegacy, InvalidateL1, Sdwa, Dpp, DppAcrossRows, TrigReducedRange, IeeeMode, LdsNeedsM0,
+        LoadsWriteInOrder,
+    ]),
+};
+
+#[rustfmt::skip]
+const VEGA: Target = Target {
+    generation: Generation::Gfx9,
+    offsets: Offsets {
+        smem: OffsetRange::signed(21),
+        global: OffsetRange::signed(13),
+        scratch: OffsetRange::signed(13),
+        flat: OffsetRange::unsigned(12),
+        ..GCN3.offsets
+    },
+    counters: CounterMaxima { vm: 63, ..GCN3.counters },
+    scratch: ScratchSetup::FlatScratchRegister,
+    trap: TrapAbi::Plain,
+    high_half: HighHalf::ByOpcode,
+    ..GCN3.without(&[TrigReducedRange, LdsNeedsM0]).with(&[
+        Xnack, GlobalInsts, ScratchInsts, PackedMath, ApertureRegs, SdwaScalar, OpSel, SmemBothOffsets, FastFmaF32,
+        MinMaxFlushes, UnalignedLds, UnalignedScratch, NegativeScratchOffsetBug, M0MovrelHazard,
+    ])
+};
+
+const VEGA20: Target = VEGA.with(&[SramEcc, FmaMix, FmacF32, Dot, DotSigned]);
+
+const CDNA1: Target = Target {
+    vgprs: VgprFile { agprs: AgprFile::Separate, ..VEGA.vgprs },
+    ..VEGA20.with(&[Cdna1Insts, DotcF16, DotcI8, PackedFmac])
+};
+
+#[rustfmt::skip]
+const CDNA2: Target = Target {
+    max_waves_per_simd: 8,
+    vgprs: VgprFile {
+        per_simd: 512, addressable: 256, granule: 8, encoding_granule: 8, tuple_alignment: 2, agprs: AgprFile::Unified,
+    },
+    cache: CacheScheme::Cdna2,
+    barrier: BarrierKind::BackOff,
+    text_padding: Some(TextPadding { align: 64, bytes: 1024, fill: S_NOP }),
+    ..CDNA1.without(&[MulLegacy]).with(&[
+        Cdna2Insts, PackedF32, FmacF64, GlobalAtomicAddF32, GlobalAtomicAddPkF16, AtomicMinMaxF64, PackedThreadId,
+        KernargPreload, DotResultHazard,
+    ])
+};
+
+#[rustfmt::skip]
+const CDNA3: Target = Target {
+    sgprs: SgprFile { tail_vcc: 6, tail_xnack: 6, ..CDNA2.sgprs },
+    scratch: ScratchSetup::Architected,
+    cache: CacheScheme::Cdna3,
+    ..CDNA2.without(&[MadF32, InvalidateL1]).with(&[
+        Cdna3Insts, FmaakF32, FlatAtomicAddF32, AtomicAddPk16, ScratchNoAddress, ScratchBothAddresses,
+        AtomicAddKeepsDenormals, FineGrainedAtomics, TransForwardingHazard, DstSelForwardingHazard, ValuCoExecHazard,
+        LongStoreDataHazard,
+    ])
+};
+
+const CDNA4: Target = Target {
+    lds_size: 163_840,
+    lds_per_cu: 163_840,
+    lds_granule: 1280,
+    ..CDNA3.with(&[Cdna4Insts, Fp8Conversions, PermlaneSwapHazard])
+};
+
+/// What every RDNA chip starts from. The "compute unit" of these rows is a work-group processor.
+#[rustfmt::skip]
+const RDNA: Target = Target {
+    generation: Generation::Gfx10,
+    wave_size: 32,
+    max_waves_per_simd: 20,
+    max_groups_per_cu: 32,
+    vgprs: VgprFile { per_simd: 1024, granule: 8, encoding_granule: 8, ..VEGA.vgprs },
+    sgprs: SgprFile { usable: 106, addressable: 106, tail_xnack: 0, tail_flat_scratch: 0, occupancy: &[], ..VEGA.sgprs },
+    lds_per_cu: 131_072,
+    max_scratch_per_lane: 262_112,
+    constant_bus_limit: 2,
+    max_clause: 63,
+    offsets: Offsets {
+        global: OffsetRange::signed(12),
+        scratch: OffsetRange::signed(12),
+        flat: OffsetRange::unsigned(11),
+        ..VEGA.offsets
+    },
+    counters: CounterMaxima { lgkm: 63, store: 63, ..VEGA.counters },
+    counter_scheme: CounterScheme::SeparateStores,
+    scratch: ScratchSetup::FlatScratchHwReg,
+    cache: CacheScheme::Rdna1,
+    hazards: HazardFamily::Rdna,
+    barrier: BarrierKind::BackOff,
+    text_padding: Some(TextPadding { align: 64, bytes: 192, fill: S_CODE_END }),
+    high_half: HighHalf::Kept,
+    ..VEGA.without(&[Xnack, MadF32, InvalidateL1, DppAcrossRows, NegativeScratchOffsetBug, M0MovrelHazard]).with(&[
+        FmaMix, FmacF32, FmaakF32, PackedFmac, AtomicMinMaxF64, NullRegister, Dpp8, Vop3Literal, CmpxWritesOnlyExec,
+        WorkgroupProcessor, FlatCountsInOrder, PartialVccUpdatesVccz, FpAtomicToDenormModeHazard,
+    ])
+};
+
+#[rustfmt::skip]
+const RDNA1: Target = Target {
+    // The offset is lost when the address turns out to be global.
+    offsets: Offsets { flat: OffsetRange::unsigned(0), ..RDNA.offsets },
+    ..RDNA.with(&[
+        Xnack, MadF32, NegativeUnalignedScratchOffsetBug, BranchOffset3fBug, LdsMisalignedBug, VmemToScalarWriteHazard,
+        SmemToVectorWriteHazard, VcmpxExecWarHazard, LdsBranchVmemWarHazard, VcmpxPermlaneHazard,
+    ])
+};
+
+const RDNA_DOTS: &[Feature] = &[Dot, DotSigned, DotcF16, DotcI8];
+
+const RDNA2: Target = Target {
+    max_waves_per_simd: 16,
+    vgprs: VgprFile { granule: 16, ..RDNA.vgprs },
+    ..RDNA.with(RDNA_DOTS).with(&[ScratchNoAddress])
+};
+
+/// What RDNA 3 and 3.5 share.
+#[rustfmt::skip]
+const GFX11: Target = Target {
+    generation: Generation::Gfx11,
+    max_scratch_per_lane: 262_136,
+    max_clause: 32,
+    offsets: VEGA.offsets,
+    scratch: ScratchSetup::Architected,
+    cache: CacheScheme::Rdna3,
+    text_padding: Some(TextPadding { align: 128, bytes: 384, fill: S_CODE_END }),
+    ..RDNA2.without(&[DotSigned, DotcI8, AtomicMinMaxF64, Sdwa, SdwaScalar, FpAtomicToDenormModeHazard]).with(&[
+        GlobalAtomicAddF32, FlatAtomicAddF32, Vop3Dpp, True16, HalfRegisterSyntax, DualIssue, ScratchBothAddresses,
+        AtomicAddKeepsDenormals, PackedThreadId, DelayAlu, D16WritesWholeVgpr, ScratchSwizzleBug, VcmpxPermlaneHazard,
+        ValuPartialForwardingHazard, ValuMaskWriteHazard,
+    ])
+};
+
+const RDNA3: Target =
+    Target { trap: TrapAbi::Simulated, ..GFX11.with(&[MadIntraForwardBug, ValuTransUseHazard]) };
+
+const RDNA3_5: Target = GFX11.with(&[ScalarFloat]);
+
+#[rustfmt::skip]
+const RDNA4: Target = Target {
+    generation: Generation::Gfx12,
+    max_scratch_per_lane: 2_097_144,
+    offsets: Offsets {
+        smem: OffsetRange::signed(24),
+        global: OffsetRange::signed(24),
+        scratch: OffsetRange::signed(24),
+        flat: OffsetRange::signed(24),
+        buffer: OffsetRange::unsigned(23),
+        ..RDNA3_5.offsets
+    },
+    counters: CounterMaxima { km: 31, ..RDNA3_5.counters },
+    counter_scheme: CounterScheme::Split,
+    cache: CacheScheme::Rdna4,
+    barrier: BarrierKind::Split,
+    ..RDNA3_5.with_more_vgprs().without(&[
+        DotcF16, HalfRegisterSyntax, IeeeMode, LoadsWriteInOrder, ScratchSwizzleBug, ValuPartialForwardingHazard,
+        ValuMaskWriteHazard,
+    ]).with(&[
+        Fp8Conversions, GlobalAtomicAddPkF16, AtomicAddPk16, BufferOffsetIsRegister, FineGrainedAtomics,
+        SignedScratchAddress, GroupIdInTtmp, WaitBeforeSystemStore, ValuReadSgprHazard,
+    ])
+};
+
+type Names = &'static [&'static str];
+
+impl Target {
+    const fn chip(self, name: &'static str, elf_machine: u32, cards: Names) -> Target {
+        Target { name, elf_machine, cards, ..self }
+    }
+
+    const fn family(self, name: &'static str, elf_machine: u32, members: Names) -> Target {
+        Target { name, elf_machine, members, generic_version: 1, ..self }
+    }
+
+    const fn also(self, aliases: Names) -> Target {
+        Target { aliases, ..self }
+    }
+
+    const fn with(self, features: &[Feature]) -> Target {
+        Target { features: self.features.with(features), ..self }
+    }
+
+    const fn without(self, features: &[Feature]) -> Target {
+        Target { features: self.features.without(features), ..self }
+    }
+
+    const fn with_more_vgprs(self) -> Target {
+        Target { vgprs: VgprFile { per_simd: 1536, granule: 24, ..self.vgprs }, ..self }
+    }
+
+    /// SGPRs are initialised wrongly unless every kernel declares the same number.
+    const fn with_fixed_sgprs(self, count: u32) -> Target {
+        let usable = count - self.sgprs.tail_flat_scratch;
+        Target { sgprs: SgprFile { usable, fixed_count: Some(count), ..self.sgprs }, ..self }
+    }
+}
+
+/// Fiji and Polaris.
+pub static GFX803: Target = GCN3
+    .chip("gfx803", 0x2a, &["R9 Fury", "RX 460 to RX 590", "Instinct MI8"])
+    .also(&["fiji", "polaris10", "polaris11"]);
+/// Vega 10.
+pub static GFX900: Target =
+    VEGA.with(&[MadMix]).chip("gfx900", 0x2c, &["RX Vega 56", "RX Vega 64", "Instinct MI25"]);
+/// CDNA 2.
+pub static GFX90A: Target =
+    CDNA2.with(&[Shift64HighRegBug]).chip("gfx90a", 0x3f, &["Instinct MI210", "Instinct MI250"]);
+/// CDNA 3.
+pub static GFX942: Target =
+    CDNA3.with(&[Fp8Conversions, CvtFp8Vop1Bug]).chip("gfx942", 0x4c, &["Instinct MI300", "Instinct MI325X"]);
+/// Navi 10.
+pub static GFX1010: Target = RDNA1.chip("gfx1010", 0x33, &["RX 5600", "RX 5700"]);
+/// Navi 21.
+pub static GFX1030: Target =
+    RDNA2.chip("gfx1030", 0x36, &["RX 6800", "RX 6900 XT", "RX 6950 XT", "Pro W6800"]);
+/// Navi 31.
+pub static GFX1100: Target = RDNA3.with_more_vgprs().with(&[UserSgprInit16Bug]).chip(
+    "gfx1100",
+    0x41,
+    &["RX 7900", "Pro W7800", "Pro W7900"],
+);
+/// Navi 48.
+pub static GFX1201: Target = RDNA4.chip("gfx1201", 0x4e, &["RX 9070", "AI Pro R9700"]);
+
+#[rustfmt::skip]
+pub(super) static TARGETS: &[&Target] = &[
+    &GCN3.with_fixed_sgprs(96).chip("gfx802", 0x29, &["R9 285", "R9 380"]).also(&["iceland", "tonga"]),
+    &GFX803,
+    &GFX900,
+    &VEGA.with(&[MadMix]).chip("gfx902", 0x2d, &["Ryzen 2200G", "Ryzen 2400G"]),
+    &VEGA.with(&[FmaMix]).chip("gfx904", 0x2e, &["Pro Vega 16", "Pro Vega 20"]),
+    &VEGA20.chip("gfx906", 0x2f, &["Radeon VII", "Instinct MI50", "Instinct MI60"]),
+    &CDNA1.chip("gfx908", 0x30, &["Instinct MI100"]),
+    &VEGA.with(&[MadMix]).chip("gfx909", 0x31, &["Athlon 3000G"]),
+    &GFX90A,
+    &VEGA.with(&[MadMix]).chip("gfx90c", 0x32, &["Ryzen 4000G", "Ryzen 5000G"]),
+    &GFX942,
+    &CDNA4.chip("gfx950", 0x4f, &["Instinct MI350X", "Instinct MI355X"]),
+    &GFX1010,
+    &RDNA1.with(RDNA_DOTS).chip("gfx1011", 0x34, &["Pro V520", "Pro 5600M"]),
+    &RDNA1.with(RDNA_DOTS).chip("gfx1012", 0x35, &["RX 5300", "RX 5500"]),
+    &RDNA1.chip("gfx1013", 0x42, &["BC-250"]),
+    &GFX1030,
+    &RDNA2.chip("gfx1031", 0x37, &["RX 6700", "RX 6750 XT"]),
+    &RDNA2.chip("gfx1032", 0x38, &["RX 6600", "RX 6650 XT"]),
+    &RDNA2.chip("gfx1033", 0x39, &["Steam Deck"]),
+    &RDNA2.chip("gfx1034", 0x3e, &["RX 6400", "RX 6500 XT"]),
+    &RDNA2.chip("gfx1035", 0x3d, &["Radeon 660M", "Radeon 680M"]),
+    &RDNA2.chip("gfx1036", 0x45, &["Ryzen 7000 desktop graphics"]),
+    &GFX1100,
+    &RDNA3.with_more_vgprs().chip("gfx1101", 0x46, &["RX 7700 XT", "RX 7800 XT"]),
+    &RDNA3.with(&[UserSgprInit16Bug]).chip("gfx1102", 0x47, &["RX 7600"]),
+    &RDNA3.chip("gfx1103", 0x44, &["Radeon 760M", "Radeon 780M"]),
+    &RDNA3_5.chip("gfx1150", 0x43, &["Radeon 880M", "Radeon 890M"]),
+    &RDNA3_5.with_more_vgprs().chip("gfx1151", 0x4a, &["Radeon 8050S", "Radeon 8060S"]),
+    &RDNA3_5.chip("gfx1152", 0x55, &["Radeon 840M", "Radeon 860M"]),
+    &RDNA3_5.chip("gfx1153", 0x58, &["Radeon 820M"]),
+    &RDNA4.chip("gfx1200", 0x48, &["RX 9060"]),
+    &GFX1201,
+    &VEGA.family("gfx9-generic", 0x51, &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
+    &CDNA3.family("gfx9-4-generic", 0x5f, &["gfx942", "gfx950"]),
+    &RDNA1.family("gfx10-1-generic", 0x52, &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
+    &RDNA2.family("gfx10-3-generic", 0x53, &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    &RDNA3.with(&[UserSgprInit16Bug]).family("gfx11-generic", 0x54, &[
+        "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+    ]),
+    &RDNA4.family("gfx12-generic", 0x59, &["gfx1200", "gfx1201"]),
+];
