@@ -191,6 +191,19 @@ fn bad_input_exits_with_1_and_keeps_the_old_output() {
 }
 
 #[test]
+fn an_old_output_is_replaced_and_nothing_is_left_behind() {
+    let folder = Folder::new();
+    folder.write("kernel.hsaco", "old");
+    let files = || fs::read_dir(folder.0.path()).unwrap().count();
+    let before = files();
+    folder.output("kernel.ptx -mcpu=gfx900");
+    assert_eq!(
+        (folder.read("kernel.hsaco"), files()),
+        (folder.output("kernel.ptx -mcpu=gfx900 -o -"), before)
+    );
+}
+
+#[test]
 fn no_output_overwrites_an_input() {
     let folder = Folder::new();
     let y = folder.read("y.npy");

@@ -64,5 +64,14 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file =
         tempfile::Builder::new().prefix(".ptx2gcn").make_in(folder, |path| File::create_new(path))?;
     file.as_file_mut().write_all(bytes)?;
+    // Renaming over a file makes ext4 start writing to the disk there and then, which costs a tenth of a
+    // small compile. Swapping the two is as atomic, and dropping `file` then removes the old one.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, file.path(), CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }
