@@ -31,6 +31,7 @@ impl From<Halt> for Failure {
 
 /// What a [`Watch`] gathered, over all kernels in source order.
 #[derive(Default)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) struct Trace {
     pub timings: Vec<(&'static str, Duration)>,
     pub printed: String,
