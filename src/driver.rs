@@ -38,9 +38,12 @@ pub(crate) struct Trace {
     pub ptx_instructions: usize,
 }
 
-/// One compilation of one source text.
+/// One compilation, of one input or of several that are linked.
 pub(crate) struct Session<'a> {
+    /// The inputs, one after another.
     pub source: Cow<'a, str>,
+    /// Each input's name, and where it starts.
+    inputs: Vec<(String, usize)>,
     pub options: &'a Options,
     pub colour: bool,
     pub warnings: Vec<Diagnostic>,
@@ -58,6 +61,7 @@ impl<'a> Session<'a> {
     pub(crate) fn new(source: &'a [u8], options: &'a Options, watch: Watch) -> Self {
         Self {
             source: encoding_rs::UTF_8.decode(source).0,
+            inputs: vec![(options.source_name.clone(), 0)],
             options,
             colour: false,
             warnings: Vec::new(),
@@ -67,12 +71,20 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Adds a module to link with the others.
+    pub(crate) fn add_input(&mut self, name: String, ptx: &[u8]) {
+        self.source += "\n";
+        self.inputs.push((name, self.source.len()));
+        self.source.to_mut().push_str(&encoding_rs::UTF_8.decode(ptx).0);
+    }
+
     /// Reads the source as PTX.
     pub(crate) fn translate(&mut self) -> Result<Module, Error> {
         let (start, source) = (Instant::now(), &*self.source);
+        let starts: Vec<_> = self.inputs.iter().map(|&(_, start)| start).collect();
         let translation = match self.workers.pool(|| source.matches(".entry").count()) {
-            Some(pool) => pool.install(|| frontend::translate_parallel(source)),
-            None => frontend::translate(source),
+            Some(pool) => pool.install(|| frontend::link(source, &starts, true)),
+            None => frontend::link(source, &starts, false),
         };
         let translation = translation.map_err(|errors| Error::Input(self.diagnostics(errors)))?;
         self.trace.timings.push(("front-end", start.elapsed()));
@@ -165,7 +177,14 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn diagnostics(&self, found: Vec<frontend::Diagnostic>) -> Vec<Diagnostic> {
-        let name = &self.options.source_name;
-        found.into_iter().map(|found| Diagnostic::new(found, name, &self.source, self.colour)).collect()
+        let place = |mut found: frontend::Diagnostic| {
+            let offset = found.span.map_or(0, |span| span.start as usize);
+            let (name, start) = &self.inputs[self.inputs.partition_point(|&(_, start)| start <= offset) - 1];
+            found.span = found
+                .span
+                .map(|span| Span { start: span.start - *start as u32, end: span.end - *start as u32 });
+            Diagnostic::new(found, name, &self.source[*start..], self.colour)
+        };
+        found.into_iter().map(place).collect()
     }
 }

@@ -34,8 +34,19 @@ pub use options::{Backend, OptLevel, Options, Target, UnknownTarget};
 
 /// Compiles a PTX module, in UTF-8 or with a byte-order mark, to a code object that holds all its kernels.
 pub fn compile(ptx: &[u8], options: &Options) -> Result<Compiled, Error> {
+    link(&[(&options.source_name, ptx)], options)
+}
+
+/// Links PTX modules, as `nvcc -rdc=true` makes them, into one code object. Each comes with the name by
+/// which diagnostics call it.
+pub fn link(modules: &[(&str, &[u8])], options: &Options) -> Result<Compiled, Error> {
+    let [(name, first), rest @ ..] = modules else {
+        return Err(Error::Options("there is no module to link".into()));
+    };
+    let options = options.clone().source_name(*name);
     let watch = ptx2gcn_midend::pipeline::Watch { verify: options.verify, ..Default::default() };
-    let mut session = driver::Session::new(ptx, options, watch);
+    let mut session = driver::Session::new(first, &options, watch);
+    rest.iter().for_each(|&(name, ptx)| session.add_input(name.to_owned(), ptx));
     let module = session.translate()?;
     session.compile(&module)
 }

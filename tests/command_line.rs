@@ -355,3 +355,15 @@ fn the_llvm_back_end_takes_the_flags_of_llc() {
     folder.says("kernel.ptx -mcpu=gfx900 --backend native --emit=llvm-ir", 2, "needs --backend llvm");
     folder.says("kernel.ptx -mcpu=gfx942 --backend llvm -v", 0, "  saxpy");
 }
+
+#[test]
+fn modules_link_and_an_error_names_its_own_file() {
+    let folder = Folder::new();
+    folder.write("a.ptx", format!("{HEADER}.extern .func f();\n.entry k() {{ call f; }}\n"));
+    folder.write("b.ptx", format!("{HEADER}.visible .func f() {{ ret; }}\n"));
+    assert_eq!(folder.run("a.ptx b.ptx -mcpu=gfx900").code, Some(0));
+    assert!(folder.read("a.hsaco").starts_with(b"\x7fELF"));
+    assert!(folder.run("a.ptx -mcpu=gfx900").stderr.contains("give that too"));
+    folder.edit("b.ptx", "ret;", "nonsense;");
+    assert!(folder.run("a.ptx b.ptx -mcpu=gfx900").stderr.contains("b.ptx:4:22"));
+}

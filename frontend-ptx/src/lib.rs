@@ -27,18 +27,21 @@ pub struct Translation {
 
 /// Translates a PTX module on the calling thread, or gives its errors in source order.
 pub fn translate(source: &str) -> Result<Translation, Vec<Diagnostic>> {
-    run(source, false)
+    link(source, &[0], false)
 }
 
-/// As [`translate`], with the same result, but spreads the function bodies over rayon's current pool.
-pub fn translate_parallel(source: &str) -> Result<Translation, Vec<Diagnostic>> {
-    run(source, true)
-}
-
-fn run(source: &str, parallel: bool) -> Result<Translation, Vec<Diagnostic>> {
+/// Translates and links the modules that start at these ascending offsets of one text, the first at 0.
+/// If `parallel`, it spreads the function bodies over rayon's current pool, with the same result.
+pub fn link(source: &str, starts: &[usize], parallel: bool) -> Result<Translation, Vec<Diagnostic>> {
     let mut report = Report::new(source);
-    let lowered =
-        parse::module(source, &mut report).map(|tree| lower::module(source, &tree, parallel, &mut report));
+    let ends = starts.iter().skip(1).copied().chain([source.len()]);
+    let trees: Vec<_> = starts
+        .iter()
+        .zip(ends)
+        .map(|(&start, end)| parse::module(&source[start..end], &mut report))
+        .collect();
+    let trees = trees.into_iter().collect::<Option<Vec<_>>>();
+    let lowered = trees.map(|trees| lower::module(source, &trees, parallel, &mut report));
     let warnings = report.finish()?;
     let (module, instruction_count) = lowered.unwrap_or_default();
     Ok(Translation { module, warnings, instruction_count })

@@ -43,6 +43,9 @@ pub struct Compile {
     /// A PTX file, `-` for standard input, or IR in a file named *.ir
     #[arg(required_unless_present = "list_targets")]
     pub file: Option<PathBuf>,
+    /// Further PTX modules, to link with the first
+    #[arg(value_name = "MODULE")]
+    pub linked: Vec<PathBuf>,
     /// Where to write, `-` for standard output [default: FILE's stem with a new extension, here]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,

@@ -71,7 +71,7 @@ pub fn compile(arguments: &Compile) -> Result<()> {
         _ => {}
     }
     let output = arguments.output.clone().unwrap_or_else(|| product.default_output(input));
-    files::protect_inputs(&output, std::slice::from_ref(input))?;
+    files::protect_inputs(&output, &[std::slice::from_ref(input), &arguments.linked].concat())?;
     if product == Product::CodeObject && files::is_stream(&output) && io::stdout().is_terminal() {
         bail!(Usage("a code object is not text: name a file with -o, or ask for assembly with -S".into()));
     }
@@ -84,6 +84,9 @@ pub fn compile(arguments: &Compile) -> Result<()> {
     };
     let source = files::read(input)?;
     let mut session = Session::new(&source, &options, watch);
+    for path in &arguments.linked {
+        session.add_input(path.display().to_string(), &files::read(path)?);
+    }
     let module = read_module(&mut session, input)?;
     let bytes = produce(&mut session, module, product, arguments.verbose);
     if !session.trace.printed.is_empty() {

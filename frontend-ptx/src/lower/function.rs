@@ -47,6 +47,9 @@ pub(super) struct Lowerer<'a> {
     pub epilogue: Option<Block>,
     /// The carry flag of `add.cc` and its kin.
     pub carry: Local,
+    /// Where `alloca` allocates, and how many bytes of that are in use.
+    pub arena: Option<ir::Slot>,
+    pub arena_used: Local,
     pub scopes: Scopes<'a>,
     pub report: Report,
     globals: &'a Globals<'a>,
@@ -72,8 +75,12 @@ pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> 
         location,
     };
     e.function.add_block();
+    let (arena_used, nothing) = (e.ssa.declare(ir::Type::B32), e.word(0));
+    e.write(arena_used, nothing);
     let mut lowerer = Lowerer {
         carry: e.ssa.declare(ir::Type::B1),
+        arena: None,
+        arena_used,
         e,
         is_kernel: function.is_kernel,
         results: Vec::new(),

@@ -1,9 +1,12 @@
 //! The names at module scope, which every function body may use.
 
+use std::ops::RangeFrom;
+
 use ptx2gcn_midend::ir;
 use rustc_hash::FxHashMap;
 
 use super::Result;
+use super::link::Definition;
 use super::scope::{Callee, Symbol};
 use super::variable;
 use crate::ast::{self, Item, Linkage};
@@ -12,23 +15,35 @@ use crate::report::{Problem, Report};
 
 pub(super) struct Globals<'a> {
     pub source: &'a str,
-    /// How many variables the module declares outside functions.
+    /// How many variables all modules declare outside functions.
     pub variable_count: u32,
     /// Whether a syntax error may have swallowed a declaration.
     pub incomplete: bool,
+    pub definitions: Vec<Definition<'a>>,
+    /// The variables whose initialisers wait for every name to be known.
+    declarations: Vec<(ir::VariableId, &'a ast::Variable<'a>)>,
     names: FxHashMap<&'a str, Symbol<'a>>,
 }
 
 impl<'a> Globals<'a> {
-    /// Also gives a module that holds the variables. Functions are numbered in the order of their bodies.
-    pub fn gather(source: &'a str, tree: &'a ast::Module<'a>, report: &mut Report) -> (Self, ir::Module) {
-        let mut globals =
-            Self { source, variable_count: 0, incomplete: tree.incomplete, names: FxHashMap::default() };
-        let mut module = ir::Module::default();
-        let mut declarations = Vec::new();
-        let mut bodies = 0..;
+    /// Adds the variables to `module`. Functions are numbered in the order of their bodies, from `bodies`.
+    pub fn gather(
+        source: &'a str,
+        tree: &'a ast::Module<'a>,
+        module: &mut ir::Module,
+        bodies: &mut RangeFrom<u32>,
+        report: &mut Report,
+    ) -> Self {
+        let mut globals = Self {
+            source,
+            variable_count: 0,
+            incomplete: tree.incomplete,
+            definitions: Vec::new(),
+            declarations: Vec::new(),
+            names: FxHashMap::default(),
+        };
         for item in &tree.items {
-            let (name, symbol) = match item {
+            let (name, linkage, symbol) = match item {
                 Item::Variable(declaration) => {
                     let id = module.variables.next_key();
                     let symbol = match report.check(variable::declare(
@@ -37,34 +52,45 @@ impl<'a> Globals<'a> {
                         globals.location(declaration.name),
                     )) {
                         Some(Some((variable, symbol))) => {
-                            declarations.push((module.variables.push(variable), declaration));
+                            globals.declarations.push((module.variables.push(variable), declaration));
                             symbol
                         }
                         Some(None) => Symbol::External,
                         None => Symbol::Refused,
                     };
-                    (declaration.name, symbol)
+                    (declaration.name, declaration.qualifiers.linkage, symbol)
                 }
                 Item::Function(function) => {
                     let id = function.body.and_then(|_| bodies.next()).map(ir::FunctionId::from_u32);
-                    (function.prototype.name, Symbol::Function(Callee { id, function }))
+                    (function.prototype.name, function.linkage, Symbol::Function(Callee { id, function }))
                 }
                 Item::Alias(..) | Item::File(..) | Item::Section(_) | Item::Pragma(_) => continue,
             };
             report.check(globals.declare(name, symbol));
+            if matches!(symbol, Symbol::Memory(_) | Symbol::Function(Callee { id: Some(_), .. })) {
+                globals.definitions.push(Definition { name, linkage, symbol });
+            }
         }
         for item in &tree.items {
             if let Item::Alias(alias, aliasee) = *item {
                 report.check(globals.alias(alias, aliasee));
             }
         }
-        for (id, declaration) in declarations {
+        globals
+    }
+
+    /// Gives some names the meaning that another module has for them.
+    pub fn redirect(&mut self, elsewhere: impl Fn(&str) -> Option<Symbol<'a>>) {
+        self.names.iter_mut().for_each(|(name, symbol)| *symbol = elsewhere(name).unwrap_or(*symbol));
+    }
+
+    pub fn initialize_variables(&mut self, module: &mut ir::Module, report: &mut Report) {
+        for &(id, declaration) in &self.declarations {
             report.check(variable::initialize(declaration, &mut module.variables[id], &|name| {
-                globals.resolve(name)
+                self.resolve(name)
             }));
         }
-        globals.variable_count = module.variables.len() as u32;
-        (globals, module)
+        self.variable_count = module.variables.len() as u32;
     }
 
     /// A name may be declared many times, and defined once.
@@ -126,6 +152,7 @@ fn undefined(name: &str) -> Problem {
     if ["vprintf", "__assertfail", "malloc", "free"].contains(&name) {
         Problem::new(name, format!("the system call `{name}` is not supported"))
     } else {
-        Problem::new(name, format!("{} is declared, but not defined in this module", Quoted(name)))
+        Problem::new(name, format!("{} is declared, but not defined", Quoted(name)))
+            .note("if another module defines it, give that too: `ptx2gcn a.ptx b.ptx`")
     }
 }

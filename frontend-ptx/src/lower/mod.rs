@@ -8,6 +8,7 @@ mod form;
 mod function;
 mod globals;
 mod instructions;
+mod link;
 mod modifier;
 mod operand;
 mod place;
@@ -16,7 +17,6 @@ mod variable;
 
 use ptx2gcn_midend::ir;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use self::function::Lowered;
 use self::globals::Globals;
@@ -28,17 +28,26 @@ type Result<T = ()> = std::result::Result<T, Problem>;
 /// The IR and the number of PTX instructions. The IR is meaningless if `report` gets an error.
 pub(crate) fn module(
     source: &str,
-    tree: &ast::Module,
+    trees: &[ast::Module],
     parallel: bool,
     report: &mut Report,
 ) -> (ir::Module, usize) {
-    if report.check(check_header(tree)).is_none() {
+    if trees.iter().filter(|tree| report.check(check_header(tree)).is_none()).count() > 0 {
         return Default::default();
     }
-    let (globals, mut module) = Globals::gather(source, tree, report);
-    let definitions: Vec<_> =
-        tree.functions().filter_map(|function| Some((function, function.body?))).collect();
-    let lower = |&(function, body): &(&ast::Function, &str)| function::lower(&globals, function, body);
+    let (mut module, mut bodies) = (ir::Module::default(), 0..);
+    let mut units: Vec<_> =
+        trees.iter().map(|tree| Globals::gather(source, tree, &mut module, &mut bodies, report)).collect();
+    let losers = link::resolve(&mut units, &module, report);
+    units.iter_mut().for_each(|globals| globals.initialize_variables(&mut module, report));
+    let definitions: Vec<_> = (trees.iter().zip(&units))
+        .flat_map(|(tree, globals)| {
+            tree.functions().filter_map(move |function| Some((globals, function, function.body?)))
+        })
+        .collect();
+    let lower = |&(globals, function, body): &(&Globals, &ast::Function, &str)| {
+        function::lower(globals, function, body)
+    };
     let lowered: Vec<Lowered> = if parallel && definitions.len() > 1 {
         definitions.par_iter().map(lower).collect()
     } else {
@@ -46,20 +55,14 @@ pub(crate) fn module(
     };
 
     let mut instruction_count = 0;
-    let mut given_names = FxHashSet::default();
     for Lowered { mut function, mut variables, instructions, report: problems } in lowered {
         instruction_count += instructions;
         report.merge(problems);
-        renumber(&mut function, &mut variables, globals.variable_count, module.variables.len() as u32);
-        for mut variable in variables {
-            if globals.get(&variable.name).is_some() || !given_names.insert(variable.name.clone()) {
-                // No PTX name holds a dot.
-                variable.name = format!("{}.{}", variable.name, module.variables.len());
-            }
-            module.variables.push(variable);
-        }
+        renumber(&mut function, &mut variables, units[0].variable_count, module.variables.len() as u32);
+        variables.into_iter().for_each(|variable| _ = module.variables.push(variable));
         module.functions.push(function);
     }
+    link::settle_names(&units, &losers, &mut module);
     (module, instruction_count)
 }
 

@@ -3,6 +3,7 @@
 
 mod diagnostics;
 mod files;
+mod linking;
 mod mutation;
 mod programs;
 mod references;

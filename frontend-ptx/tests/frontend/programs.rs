@@ -1,6 +1,6 @@
 //! Whole modules: what needs several threads or functions, and the shape of the IR.
 
-use ptx2gcn_frontend_ptx::{translate, translate_parallel};
+use ptx2gcn_frontend_ptx::{link, translate};
 
 use crate::{HEADER, Snippet, lower, module, run};
 
@@ -40,10 +40,10 @@ fn functions_keep_their_own_variables_on_any_number_of_threads() {
     );
     let serial = lower(&source);
     assert_eq!(run(&serial, [1; 3], &[0]), [1210]);
-    assert_eq!(translate_parallel(&source).unwrap().module.to_string(), serial.to_string());
+    assert_eq!(link(&source, &[0], true).unwrap().module.to_string(), serial.to_string());
 
     let broken = source.replace("ld.const", "ld.cnst").replace("= 1", "= x1");
-    assert_eq!(translate_parallel(&broken).unwrap_err(), translate(&broken).unwrap_err());
+    assert_eq!(link(&broken, &[0], true).unwrap_err(), translate(&broken).unwrap_err());
 }
 
 #[test]

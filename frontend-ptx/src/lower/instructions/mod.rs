@@ -13,6 +13,7 @@ mod integer;
 mod memory;
 mod moves;
 pub(super) mod special;
+mod stack;
 mod video;
 
 use super::form::Form;
@@ -28,6 +29,7 @@ pub(super) const FAMILIES: &[&[Form]] = &[
     memory::FORMS,
     atomic::FORMS,
     control::FORMS,
+    stack::FORMS,
     video::FORMS,
 ];
 
@@ -43,7 +45,6 @@ pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
     ),
     ("textures and surfaces", "istypep suld suq sured sust tex tld4 txq"),
     ("clusters and multi-GPU memory", "clusterlaunchcontrol getctarank mapa multimem"),
-    ("dynamic stack allocations", "alloca stackrestore stacksave"),
     ("scalar video instructions", "vabsdiff vadd vmad vmax vmin vset vshl vshr vsub"),
     ("controls of NVIDIA's hardware", "applypriority brkpt discard griddepcontrol pmevent setmaxnreg"),
 ];

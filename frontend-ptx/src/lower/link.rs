@@ -1,0 +1,113 @@
+//! Resolves the names that modules share, as `nvcc -rdc` leaves them.
+//!
+//! A `.visible` definition beats `.weak` and `.common` ones. Among those the largest variable wins, and
+//! then the first. Any other name belongs to its own module.
+
+use ptx2gcn_midend::ir;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::globals::{Globals, duplicate};
+use super::scope::{Base, Callee, Symbol};
+use crate::ast::Linkage;
+use crate::report::Report;
+
+/// A name at module scope that stands for a body or for storage.
+#[derive(Clone, Copy)]
+pub(super) struct Definition<'a> {
+    pub name: &'a str,
+    pub linkage: Option<Linkage>,
+    pub symbol: Symbol<'a>,
+}
+
+impl Definition<'_> {
+    fn id(&self) -> Option<ir::Symbol> {
+        match self.symbol {
+            Symbol::Function(Callee { id, .. }) => id.map(ir::Symbol::Function),
+            Symbol::Memory(memory) if let Base::Variable(id) = memory.base => Some(ir::Symbol::Variable(id)),
+            _ => None,
+        }
+    }
+
+    fn is_shared(&self) -> bool {
+        matches!(self.linkage, Some(Linkage::Visible | Linkage::Weak | Linkage::Common))
+    }
+
+    fn rank(&self, module: &ir::Module) -> (bool, u32) {
+        let size =
+            if let Some(ir::Symbol::Variable(id)) = self.id() { module.variables[id].extent.size } else { 0 };
+        (self.linkage == Some(Linkage::Visible), size)
+    }
+}
+
+/// Makes each module's shared names mean the winning definition. Gives the definitions that lost.
+pub(super) fn resolve<'a>(
+    units: &mut [Globals<'a>],
+    module: &ir::Module,
+    report: &mut Report,
+) -> Vec<ir::Symbol> {
+    let (mut winners, mut losers) = (FxHashMap::<&str, Definition>::default(), Vec::new());
+    for &definition in
+        units.iter().flat_map(|unit| &unit.definitions).filter(|definition| definition.is_shared())
+    {
+        let Some(rival) = winners.get_mut(definition.name) else {
+            winners.insert(definition.name, definition);
+            continue;
+        };
+        if [rival.linkage, definition.linkage] == [Some(Linkage::Visible); 2] {
+            report.add(duplicate(definition.name));
+        }
+        let loser = if definition.rank(module) > rival.rank(module) {
+            std::mem::replace(rival, definition)
+        } else {
+            definition
+        };
+        losers.extend(loser.id());
+    }
+    for unit in units {
+        let private: FxHashSet<_> =
+            unit.definitions.iter().filter(|own| !own.is_shared()).map(|own| own.name).collect();
+        unit.redirect(|name| {
+            winners.get(name).filter(|_| !private.contains(name)).map(|winner| winner.symbol)
+        });
+    }
+    losers
+}
+
+/// Leaves the losers as mere declarations, and makes all names distinct. Shared names are kept as they are.
+pub(super) fn settle_names(units: &[Globals<'_>], losers: &[ir::Symbol], module: &mut ir::Module) {
+    let losers: FxHashSet<_> = losers.iter().copied().collect();
+    let mut definitions: Vec<_> = units
+        .iter()
+        .flat_map(|unit| &unit.definitions)
+        .filter_map(|own| Some((own.id()?, own.is_shared())))
+        .collect();
+    definitions.sort_by_key(|(id, is_shared)| (losers.contains(id), !is_shared));
+    let in_functions =
+        module.variables.keys().skip(units[0].variable_count as usize).map(ir::Symbol::Variable);
+
+    let mut given = FxHashSet::default();
+    for id in definitions.into_iter().map(|(id, _)| id).chain(in_functions) {
+        let (name, number) = match id {
+            ir::Symbol::Function(id) => (&mut module.functions[id].name, id.as_u32()),
+            ir::Symbol::Variable(id) => (&mut module.variables[id].name, id.as_u32()),
+        };
+        let stem = name.len();
+        for number in number.. {
+            if given.insert(name.clone()) {
+                break;
+            }
+            // No PTX name holds a dot.
+            *name = format!("{}.{number}", &name[..stem]);
+        }
+        match id {
+            ir::Symbol::Function(function) if losers.contains(&id) => {
+                module.functions[function].blocks.clear()
+            }
+            ir::Symbol::Variable(variable) if losers.contains(&id) => {
+                let variable = &mut module.variables[variable];
+                (variable.external, variable.init, variable.addresses) = (true, Vec::new(), Vec::new());
+            }
+            _ => {}
+        }
+    }
+}
