@@ -36,6 +36,8 @@ pub(crate) struct Trace {
     pub timings: Vec<(&'static str, Duration)>,
     pub printed: String,
     pub ptx_instructions: usize,
+    /// For each kernel of the native back end, the code offset at which each source location starts.
+    pub locations: Vec<Vec<(u32, Location)>>,
 }
 
 /// One compilation, of one input or of several that are linked.
@@ -106,9 +108,11 @@ impl<'a> Session<'a> {
         let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
             pipeline.run(&mut function, observer)?;
             let mut compiled = native::compile_kernel(pipeline, id, function, options, observer)?;
-            variables.renumber(&mut compiled.kernel).map(|()| (compiled.kernel, compiled.listing))
+            variables.renumber(&mut compiled.kernel).map(|()| compiled)
         })?;
-        let (kernels, bodies): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
+        let (kernels, bodies, locations): (Vec<_>, Vec<_>, _) =
+            compiled.into_iter().map(|one| (one.kernel, one.listing, one.locations)).collect();
+        self.trace.locations = locations;
 
         let start = Instant::now();
         let unwritable = |error: object::WriteError| {

@@ -5,7 +5,7 @@ use ptx2gcn_isa_amdgpu::object::{ArgumentKind, Hidden};
 use crate::{Buffer, Device, Error, Kernel, Pod, Result};
 
 /// The first HIP that fills in `hidden_dynamic_lds_size`.
-const HIP_WITH_DYNAMIC_LDS_SIZE: (u32, u32) = (6, 0);
+const HIP_WITH_DYNAMIC_LDS_SIZE: (u32, u32) = (6, 1);
 
 /// The shape of a launch, as between CUDA's `<<<` and `>>>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +144,7 @@ fn refusal(device: &Device, kernel: &Kernel, config: LaunchConfig) -> Option<Str
             limits.shared_memory_per_block
         )
     } else if device.hip_version().is_some_and(|hip| hip < HIP_WITH_DYNAMIC_LDS_SIZE) && reads_shared_size() {
-        "it reads the size of its dynamic shared memory, which needs HIP 6".into()
+        "it reads the size of its dynamic shared memory, which needs HIP 6.1".into()
     } else {
         return None;
     })

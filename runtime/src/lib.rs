@@ -39,3 +39,7 @@ pub use error::{Error, Result};
 pub use launch::{Argument, Bytes, InstructionCost, LaunchConfig, Statistics};
 pub use module::{Kernel, Module};
 pub use stream::Stream;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/runtime.md")]
+struct Manual;

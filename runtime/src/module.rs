@@ -22,7 +22,7 @@ struct Loaded {
     kernel_indices: HashMap<String, usize>,
     variables: HashSet<String>,
     /// HIP goes on reading the bytes that it loaded from.
-    _image: AlignedImage,
+    image: AlignedImage,
 }
 
 impl Drop for Loaded {
@@ -43,7 +43,7 @@ impl Module {
         let image = AlignedImage::new(bytes);
         let handle = device.driver().load(image.bytes())?;
         let device = device.clone();
-        Ok(Module(Arc::new(Loaded { device, handle, kernels, kernel_indices, variables, _image: image })))
+        Ok(Module(Arc::new(Loaded { device, handle, kernels, kernel_indices, variables, image })))
     }
 
     /// Finds a kernel by its name in the PTX, which for C++ is the mangled one.
@@ -69,6 +69,11 @@ impl Module {
             return Err(Error::VariableType { name: name.into(), size, element: std::any::type_name::<T>() });
         }
         Ok(Buffer::in_module(self, address, size / size_of::<T>()))
+    }
+
+    /// The code object that was loaded: of a bundle, the entry that was chosen.
+    pub fn code_object(&self) -> &[u8] {
+        self.0.image.bytes()
     }
 
     /// The device that it is loaded on.

@@ -83,9 +83,12 @@ pub struct Compile {
 
 #[derive(Args)]
 pub struct Run {
-    /// A launch file
+    /// A launch file, or a folder: then all those in it are run, and a table is printed
     #[arg(value_name = "LAUNCH.toml")]
     pub file: PathBuf,
+    /// Internal: the one launch of the folder that this process is to run
+    #[arg(long, hide = true)]
+    pub only: Option<PathBuf>,
     #[command(flatten)]
     pub codegen: Codegen,
     /// What executes the kernel
@@ -100,13 +103,19 @@ pub struct Run {
     /// Write the simulator's statistics as JSON, `-` for standard output
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
+    /// Print the listing, with the hits, the cost and the PTX line of each instruction
+    #[arg(long)]
+    pub profile: bool,
+    /// Stop a launch of a folder after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = value_parser!(u64).range(1..))]
+    pub timeout: u64,
     /// Stop a kernel that has executed this many instructions
     #[arg(long, value_name = "N", default_value_t = 200_000_000)]
     pub max_instructions: u64,
 }
 
 /// The flags that compiling and running share.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Codegen {
     /// The GPU, such as gfx900; -mcpu=GPU works too
     #[arg(long, value_name = "GPU")]
@@ -154,6 +163,8 @@ pub enum Engine {
     Sim,
     /// The interpreter, on the IR
     Ir,
+    /// An AMD GPU, through HIP
+    Gpu,
 }
 
 impl Arguments {

@@ -1,9 +1,11 @@
-//! The interpreter and the simulator as devices that a launch can run on.
+//! The interpreter and the runtime as devices that a launch can run on.
 
-use ptx2gcn_launch::{Device, Geometry};
+use std::collections::{BTreeMap, HashMap};
+
+use ptx2gcn_launch::{Device, Geometry, Launch};
 use ptx2gcn_midend::interp::{self, Interpreter};
 use ptx2gcn_midend::ir::{Function, FunctionId, KernelParam, Module};
-use ptx2gcn_simulator as simulator;
+use ptx2gcn_runtime::{self as runtime, Argument, Buffer, Bytes, Kernel, LaunchConfig, Statistics, Stream};
 
 pub struct Interpreted<'a> {
     interpreter: Interpreter<'a>,
@@ -63,49 +65,74 @@ impl Device for Interpreted<'_> {
     }
 }
 
-pub struct Simulated<'a> {
-    pub device: simulator::Device,
-    pub module: &'a simulator::Module,
-    pub kernel: &'a simulator::Kernel,
-    pub instruction_limit: u64,
-    /// Those of the last launch.
-    pub statistics: Option<simulator::Statistics>,
+/// A kernel on the simulator or on a GPU.
+pub struct Loaded {
+    stream: Stream,
+    kernel: Kernel,
+    /// The allocations and the launch's variables, by address.
+    buffers: BTreeMap<u64, Buffer<u8>>,
+    variables: HashMap<String, (u64, usize)>,
+    instruction_limit: u64,
+    /// Those of the last launch, on the simulator.
+    pub statistics: Option<Statistics>,
 }
 
-impl Device for Simulated<'_> {
-    type Error = simulator::Error;
+impl Loaded {
+    pub fn new(module: &runtime::Module, launch: &Launch, instruction_limit: u64) -> runtime::Result<Self> {
+        let (mut buffers, mut variables) = (BTreeMap::new(), HashMap::new());
+        for name in launch.globals.keys() {
+            let buffer = match module.variable::<u8>(name) {
+                Err(runtime::Error::NoVariable { .. }) => continue,
+                found => found?,
+            };
+            variables.insert(name.clone(), (buffer.address(), buffer.len()));
+            // An empty variable may share its address with another.
+            if !buffer.is_empty() || !buffers.contains_key(&buffer.address()) {
+                buffers.insert(buffer.address(), buffer);
+            }
+        }
+        let (stream, kernel) = (module.device().stream()?, module.kernel(&launch.kernel)?);
+        Ok(Self { stream, kernel, buffers, variables, instruction_limit, statistics: None })
+    }
+}
+
+impl Device for Loaded {
+    type Error = runtime::Error;
 
     fn parameter_sizes(&self) -> Vec<usize> {
-        self.kernel.parameters().map(|parameter| parameter.size as usize).collect()
+        self.kernel.parameter_sizes().collect()
     }
 
-    fn allocate(&mut self, contents: &[u8]) -> Result<u64, Self::Error> {
-        let address = self.device.allocate(contents.len() as u64)?;
-        self.device.write(address, contents).map(|()| address)
+    fn allocate(&mut self, contents: &[u8]) -> runtime::Result<u64> {
+        let buffer = self.stream.upload(contents)?;
+        Ok(self.buffers.entry(buffer.address()).or_insert(buffer).address())
     }
 
     fn variable(&self, name: &str) -> Option<(u64, usize)> {
-        self.module.variable(name).ok().map(|variable| (variable.address, variable.size as usize))
+        self.variables.get(name).copied()
     }
 
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Self::Error> {
-        self.device.write(address, bytes)
+    fn write(&mut self, address: u64, bytes: &[u8]) -> runtime::Result<()> {
+        self.stream.write(bytes, &self.buffers[&address].slice(..bytes.len())?)
     }
 
-    fn read(&self, address: u64, size: usize) -> Result<Vec<u8>, Self::Error> {
-        self.device.read(address, size).map(<[u8]>::to_vec)
+    fn read(&self, address: u64, size: usize) -> runtime::Result<Vec<u8>> {
+        self.stream.download(&self.buffers[&address].slice(..size)?)
     }
 
-    fn launch(&mut self, geometry: Geometry, arguments: &[Vec<u8>]) -> Result<(), Self::Error> {
-        let launch = simulator::Launch {
-            grid: geometry.grid,
-            block: geometry.block,
-            dynamic_lds: geometry.dynamic_shared,
-            arguments: arguments.to_vec(),
-            instruction_limit: self.instruction_limit,
-            ..simulator::Launch::default()
-        };
-        self.statistics = Some(self.device.launch(self.kernel, &launch)?);
-        Ok(())
+    fn launch(&mut self, geometry: Geometry, arguments: &[Vec<u8>]) -> runtime::Result<()> {
+        let config = LaunchConfig::new(geometry.grid, geometry.block)
+            .with_shared_memory(geometry.dynamic_shared)
+            .with_instruction_limit(self.instruction_limit);
+        let arguments: Vec<_> = arguments.iter().map(|bytes| Bytes(bytes)).collect();
+        let arguments: Vec<_> = arguments.iter().map(|bytes| bytes as &dyn Argument).collect();
+        if self.stream.device().hip_device().is_none() {
+            self.statistics = Some(self.stream.simulate(&self.kernel, config, &arguments)?);
+            return Ok(());
+        }
+        // SAFETY: `--on gpu` is the user's decision to run this kernel as a program, with these arguments.
+        #[allow(unsafe_code)]
+        unsafe { self.stream.launch(&self.kernel, config, &arguments) }?;
+        self.stream.synchronize()
     }
 }

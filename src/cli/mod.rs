@@ -4,7 +4,9 @@ mod arguments;
 mod compile;
 mod devices;
 mod files;
+mod folder;
 mod inspect;
+mod profile;
 mod report;
 mod run;
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use ptx2gcn_midend::ir::{Module, Named};
-use ptx2gcn_simulator::Statistics;
+use ptx2gcn_runtime::Statistics;
 
 use crate::driver::{Trace, kernels};
 use crate::{Backend, Kernel, Target};

@@ -1,33 +1,69 @@
-//! `ptx2gcn run LAUNCH.toml`.
+//! `ptx2gcn run`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ptx2gcn_frontend_ptx::Span;
-use ptx2gcn_isa_amdgpu::Target;
 use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
 use ptx2gcn_midend::interp;
 use ptx2gcn_midend::pipeline::Watch;
-use ptx2gcn_simulator::{self as simulator, FaultKind};
+use ptx2gcn_runtime::{self as runtime, Device};
 
 use super::arguments::{Engine, Run};
-use super::devices::{Interpreted, Simulated};
-use super::{Usage, files, inspect, read_module, report};
+use super::devices::{Interpreted, Loaded};
+use super::profile::{self, Lines};
+use super::{Usage, files, folder, inspect, read_module, report};
 use crate::driver::{Session, kernels};
+use crate::{Options, Target};
 
 const LIMIT_ADVICE: &str = "\n  --max-instructions raises the limit";
 
 pub fn run(arguments: &Run) -> Result<()> {
-    if arguments.on == Engine::Ir && (arguments.code_object.is_some() || arguments.stats.is_some()) {
-        bail!(Usage("--code-object and --stats need the simulator, not --on ir".into()));
+    if arguments.on != Engine::Sim && (arguments.stats.is_some() || arguments.profile) {
+        bail!(Usage("--stats and --profile need the simulator".into()));
     }
-    let name = || arguments.file.display().to_string();
-    let launch = Launch::load(&arguments.file).with_context(name)?;
+    if arguments.on == Engine::Ir && arguments.code_object.is_some() {
+        bail!(Usage("--code-object needs the simulator or a GPU, not --on ir".into()));
+    }
+    match &arguments.only {
+        Some(file) => run_file(arguments, file),
+        None if arguments.file.is_dir() => run_folder(arguments),
+        None => run_file(arguments, &arguments.file),
+    }
+}
+
+/// Whatever would fail every launch alike fails here, once.
+fn run_folder(arguments: &Run) -> Result<()> {
+    if arguments.code_object.is_some()
+        || arguments.save.is_some()
+        || arguments.stats.is_some()
+        || arguments.profile
+    {
+        bail!(Usage(
+            "--code-object, --save, --stats and --profile need one launch file, not a folder".into()
+        ));
+    }
+    let engine = if arguments.on == Engine::Ir {
+        arguments.codegen.options(&arguments.file, false).map(|_| "the interpreter".to_owned())?
+    } else {
+        let (device, _) = device_and_options(arguments, &arguments.file)?;
+        match device.hip_version() {
+            Some((major, minor)) => format!("{} ({}), HIP {major}.{minor}", device.name(), device.arch()),
+            None => format!("the simulator ({})", device.arch()),
+        }
+    };
+    folder::run(&arguments.file, &engine, Duration::from_secs(arguments.timeout))
+}
+
+fn run_file(arguments: &Run, file: &Path) -> Result<()> {
+    let name = || file.display().to_string();
+    let launch = Launch::load(file).with_context(name)?;
     protect_inputs(arguments, &launch)?;
     let outcomes = match arguments.on {
-        Engine::Sim => simulate(arguments, &launch),
+        Engine::Sim | Engine::Gpu => execute(arguments, &launch),
         Engine::Ir => interpret(arguments, &launch),
     };
     let outcomes = outcomes.with_context(name)?;
@@ -54,41 +90,71 @@ fn protect_inputs(arguments: &Run, launch: &Launch) -> Result<()> {
     saved.chain(arguments.stats.clone()).try_for_each(|output| files::protect_inputs(&output, &inputs))
 }
 
-/// The code object to simulate, and the GPU that it is for.
-fn code_object(arguments: &Run, launch: &Launch) -> Result<(Vec<u8>, &'static Target)> {
-    let simulated = |gpu: crate::Target| {
-        Target::by_name(gpu.name()).ok_or_else(|| Usage(format!("the simulator does not model {gpu}")))
-    };
-    let named = arguments.codegen.mcpu.map(simulated).transpose()?;
-    let Some(path) = &arguments.code_object else {
-        let options = arguments.codegen.options(&launch.ptx, true)?;
-        let source = files::read(&launch.ptx)?;
-        let mut session = Session::new(&source, &options, Watch::default());
-        let module = read_module(&mut session, &launch.ptx)?;
-        return Ok((session.compile(&module)?.code_object, simulated(options.target)?));
-    };
-    let file = files::read(path)?;
-    let own = CodeObject::parse(&file).with_context(|| path.display().to_string())?.target;
-    Ok((file, named.unwrap_or(own)))
+fn simulator(target: Target) -> Result<Device> {
+    Device::simulator(target.name())
+        .map_err(|_| Usage(format!("the simulator does not model {target}")).into())
 }
 
-fn simulate<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
-    let (file, target) = code_object(arguments, launch)?;
-    let mut device = simulator::Device::new(target);
-    let module = &device.load(&file)?;
-    let kernel = module.kernel(&launch.kernel).ok().with_context(|| no_kernel(launch))?;
-    let instruction_limit = arguments.max_instructions;
-    let mut simulated = Simulated { device, module, kernel, instruction_limit, statistics: None };
-    let outcomes = launch.execute(&mut simulated).map_err(|error| match error {
-        ExecuteError::Device(simulator::Error::Fault(fault))
-            if matches!(fault.kind, FaultKind::InstructionLimit(_)) =>
-        {
-            anyhow!("{fault}{LIMIT_ADVICE}")
-        }
+/// The device, and the options that compile `ptx` for it. A GPU makes `-mcpu` needless.
+fn device_and_options(arguments: &Run, ptx: &Path) -> Result<(Device, Options)> {
+    let mut codegen = arguments.codegen.clone();
+    if arguments.on == Engine::Sim {
+        // A chip that cannot be simulated is named as such, even if it also cannot be compiled for.
+        let device = codegen.mcpu.map(simulator).transpose()?;
+        let options = codegen.options(ptx, true)?;
+        return Ok((device.map_or_else(|| simulator(options.target), Ok)?, options));
+    }
+    let gpu = Device::gpu(0)?;
+    if codegen.mcpu.is_none() {
+        let chip = gpu.arch().split(':').next().unwrap_or_default();
+        codegen.mcpu = Some(chip.parse().with_context(|| format!("cannot compile for {}", gpu.name()))?);
+    }
+    Ok((gpu, codegen.options(ptx, true)?))
+}
+
+fn compile_and_load(arguments: &Run, launch: &Launch) -> Result<(runtime::Module, Lines)> {
+    let (device, options) = device_and_options(arguments, &launch.ptx)?;
+    let source = files::read(&launch.ptx)?;
+    let mut session = Session::new(&source, &options, Watch::default());
+    let module = read_module(&mut session, &launch.ptx)?;
+    let compiled = session.compile(&module)?;
+    let index = compiled.kernels.iter().position(|kernel| kernel.name == launch.kernel);
+    let locations = index.and_then(|index| session.trace.locations.get(index)).filter(|_| arguments.profile);
+    let lines = locations.map(|locations| Lines::new(&session.source, locations));
+    Ok((device.load(&compiled.code_object)?, lines.unwrap_or_default()))
+}
+
+/// Without `-mcpu`, the simulator becomes the chip that the code object is for.
+fn load(arguments: &Run, path: &Path) -> Result<runtime::Module> {
+    let (file, name) = (files::read(path)?, || path.display().to_string());
+    let device = match (arguments.on, arguments.codegen.mcpu) {
+        (Engine::Gpu, _) => Device::gpu(0)?,
+        (_, Some(target)) => simulator(target)?,
+        (_, None) => Device::simulator(CodeObject::parse(&file).with_context(name)?.target.name)?,
+    };
+    device.load(&file).with_context(name)
+}
+
+/// Runs machine code, on the simulator or a GPU.
+fn execute<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
+    let (module, lines) = match &arguments.code_object {
+        Some(path) => (load(arguments, path)?, Lines::default()),
+        None => compile_and_load(arguments, launch)?,
+    };
+    ensure!(module.kernel_names().any(|name| name == launch.kernel), no_kernel(launch));
+    let mut loaded = Loaded::new(&module, launch, arguments.max_instructions)?;
+    let outcomes = launch.execute(&mut loaded).map_err(|error| match error {
+        ExecuteError::Device(runtime::Error::InstructionLimit { .. }) => anyhow!("{error}{LIMIT_ADVICE}"),
         error => error.into(),
     })?;
-    if let (Some(path), Some(statistics)) = (&arguments.stats, &simulated.statistics) {
+    let Some(statistics) = &loaded.statistics else { return Ok(outcomes) };
+    if let Some(path) = &arguments.stats {
         files::write(path, report::statistics(statistics).as_bytes())?;
+    }
+    if arguments.profile {
+        let object = CodeObject::parse(module.code_object())?;
+        let listing = profile::listing(&object, &launch.kernel, &lines, statistics).to_string();
+        files::write(Path::new("-"), listing.as_bytes())?;
     }
     Ok(outcomes)
 }
