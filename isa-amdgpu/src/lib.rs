@@ -18,6 +18,7 @@
 //!
 //! This crate is internal to ptx2gcn: its API may change in any release.
 
+pub mod bundle;
 mod check;
 mod decode;
 mod encode;

@@ -1,6 +1,9 @@
 //! Finds the code that a device can run in what the caller loads.
 
+use std::cmp::Reverse;
+
 use ptx2gcn_isa_amdgpu::object::CodeObject;
+use ptx2gcn_isa_amdgpu::{Target, bundle};
 
 use crate::{Error, Result};
 
@@ -9,12 +12,24 @@ const FEATURES: [(&str, u32); 2] = [("sramecc", 10), ("xnack", 8)];
 
 /// The code object for a device of architecture `arch`: `image` itself, or an entry of that bundle.
 pub(crate) fn select<'a>(image: &'a [u8], arch: &str) -> Result<(&'a [u8], CodeObject<'a>)> {
+    let image = if bundle::is_bundle(image) { best_entry(image, arch)? } else { image };
     let object = CodeObject::parse(image).map_err(Error::invalid_image)?;
     let needed = target_id(&object);
     if !runs_on(&needed, arch) {
         return Err(Error::WrongArch { device: arch.into(), available: vec![needed] });
     }
     Ok((image, object))
+}
+
+/// Code for the chip beats code for its family, and then more stated features beat fewer.
+fn best_entry<'a>(image: &'a [u8], arch: &str) -> Result<&'a [u8]> {
+    let entries = bundle::read(image).map_err(Error::invalid_image)?;
+    let rank = |id: &str| (id.split(':').next() != arch.split(':').next(), Reverse(id.matches(':').count()));
+    let suitable = entries.iter().filter(|entry| runs_on(entry.target_id, arch));
+    suitable.min_by_key(|entry| rank(entry.target_id)).map(|entry| entry.code_object).ok_or_else(|| {
+        let available = entries.iter().map(|entry| entry.target_id.into()).collect();
+        Error::WrongArch { device: arch.into(), available }
+    })
 }
 
 /// The chip, and each feature that the object needs on or off.
@@ -27,11 +42,13 @@ fn target_id(object: &CodeObject) -> String {
     settings.fold(object.target.name.into(), |id, setting| id + &setting)
 }
 
-/// The chips must be the same. A feature that either side leaves out may be in any state.
+/// The code must be for the chip or its generic family. A feature that either side leaves out may be in
+/// any state.
 fn runs_on(code: &str, device: &str) -> bool {
     let (mut needs, mut has) = (code.split(':'), device.split(':'));
     let feature = |setting| str::trim_end_matches(setting, ['+', '-']);
-    needs.next() == has.next()
+    let (target, chip) = (needs.next().unwrap_or_default(), has.next().unwrap_or_default());
+    (target == chip || Target::by_name(target).is_some_and(|family| family.members.contains(&chip)))
         && needs.all(|need| has.clone().all(|state| state == need || feature(state) != feature(need)))
 }
 
@@ -55,7 +72,20 @@ impl AlignedImage {
 
 #[cfg(test)]
 mod tests {
-    use super::runs_on;
+    use super::*;
+
+    #[test]
+    fn the_most_specific_entry_of_a_bundle_is_taken() {
+        let entries = ["gfx11-generic", "gfx1100", "gfx90a", "gfx90a:xnack-"]
+            .map(|target_id| bundle::Entry { target_id, code_object: target_id.as_bytes() });
+        let (image, _) = bundle::write(&entries);
+        for (device, entry) in
+            [("gfx1100", 1), ("gfx1101", 0), ("gfx90a:xnack+", 2), ("gfx90a:sramecc+:xnack-", 3)]
+        {
+            assert_eq!(best_entry(&image, device), Ok(entries[entry].code_object), "{device}");
+        }
+        assert!(matches!(best_entry(&image, "gfx900"), Err(Error::WrongArch { .. })));
+    }
 
     #[test]
     fn code_runs_where_the_chip_and_every_stated_feature_agree() {
