@@ -128,8 +128,8 @@ impl Job {
         let lap_start = Instant::now();
         INITIALISED.call_once(|| Target::initialize_amd_gpu(&InitializationConfig::default()));
         let level = match settings.level {
-            OptLevel::O0 => OptimizationLevel::None,
-            OptLevel::O1 => OptimizationLevel::Less,
+            // At its lowest level, LLVM's code generator miscompiles predicates that live across divergent loops.
+            OptLevel::O0 | OptLevel::O1 => OptimizationLevel::Less,
             OptLevel::O2 => OptimizationLevel::Default,
             OptLevel::O3 => OptimizationLevel::Aggressive,
         };
