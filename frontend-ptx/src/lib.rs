@@ -3,6 +3,7 @@
 //! This crate is internal: its API may change in any release. `docs/ptx.md` says what it accepts.
 
 pub mod ast;
+pub mod container;
 mod diagnostic;
 mod keyword;
 pub mod limits;

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::{Args, Parser, ValueEnum, value_parser};
+use clap::{ArgAction, Args, Parser, ValueEnum, value_parser};
+use ptx2gcn_frontend_ptx::container::Arch;
 
 use super::Usage;
 use crate::{OptLevel, Options, Target};
@@ -40,13 +41,16 @@ pub enum Subcommand {
 
 #[derive(Args)]
 pub struct Compile {
-    /// A PTX file, `-` for standard input, or IR in a file named *.ir
+    /// PTX; a fatbin, object, library or program that holds PTX; `-` for standard input; or IR in a file named *.ir
     #[arg(required_unless_present = "list_targets")]
     pub file: Option<PathBuf>,
     /// Further PTX modules, to link with the first
     #[arg(value_name = "MODULE")]
     pub linked: Vec<PathBuf>,
-    /// Where to write, `-` for standard output [default: FILE's stem with a new extension, here]
+    /// Which PTX to take from a fatbin [default: the newest up to sm_89, else the oldest]
+    #[arg(long, value_name = "ARCH")]
+    pub ptx_arch: Option<Arch>,
+    /// Where to write, `-` for standard output; a folder if FILE holds several modules [default: FILE's stem with a new extension, here]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// Write assembly: the same as --emit=asm
@@ -117,9 +121,9 @@ pub struct Run {
 /// The flags that compiling and running share.
 #[derive(Args, Clone)]
 pub struct Codegen {
-    /// The GPU, such as gfx900; -mcpu=GPU works too
-    #[arg(long, value_name = "GPU")]
-    pub mcpu: Option<Target>,
+    /// The GPU, such as gfx900, or several with commas for a bundle; -mcpu=GPU works too
+    #[arg(long, value_name = "GPU", value_delimiter = ',', action = ArgAction::Set)]
+    pub mcpu: Vec<Target>,
     /// How hard to optimise, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 3, value_parser = value_parser!(u8).range(0..=3))]
     opt_level: u8,
@@ -185,9 +189,31 @@ impl Arguments {
 }
 
 impl Codegen {
+    /// The GPU, for work that takes no more than one.
+    pub fn only_target(&self) -> Result<Option<Target>> {
+        if self.mcpu.len() > 1 {
+            bail!(Usage("a launch runs on one GPU: give -mcpu one name".into()));
+        }
+        Ok(self.mcpu.first().copied())
+    }
+
+    /// The options for the first GPU, followed by the same for each other one.
+    pub fn for_each_target(&self, first: Options) -> Result<Vec<Options>> {
+        let mut all = vec![first];
+        for &target in &self.mcpu {
+            if all.iter().all(|options| options.target != target) {
+                let options = Options { target, ..all[0].clone() };
+                options.check().map_err(Usage)?;
+                all.push(options);
+            }
+        }
+        Ok(all)
+    }
+
     /// The options for compiling `file`. Work that ends at the IR may leave the GPU out.
     pub fn options(&self, file: &Path, needs_target: bool) -> Result<Options> {
-        let Some(target) = self.mcpu.or(Target::all().next().filter(|_| !needs_target)) else {
+        let Some(target) = self.mcpu.first().copied().or(Target::all().next().filter(|_| !needs_target))
+        else {
             bail!(Usage("no GPU given: add one, as in -mcpu=gfx900 (--list-targets shows them all)".into()));
         };
         let options = Options::new(target)

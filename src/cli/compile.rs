@@ -1,16 +1,19 @@
 //! `ptx2gcn FILE`.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use ptx2gcn_isa_amdgpu::bundle;
 use ptx2gcn_midend::ir::Module;
 use ptx2gcn_midend::pipeline::Watch;
 
 use super::arguments::{Compile, Emit};
-use super::{Usage, files, inspect, read_module, report, tell};
-use crate::Backend;
+use super::units::{Unit, units};
+use super::{Usage, files, inspect, read_module, report, tell, tell_error};
 use crate::driver::Session;
+use crate::{Backend, Options};
 
 /// What the flags ask to be written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,15 +41,19 @@ impl<'a> Product<'a> {
         }
     }
 
-    fn default_output(self, input: &Path) -> PathBuf {
-        let extension = match self {
+    /// None for what goes to standard output by default.
+    fn extension(self) -> Option<&'static str> {
+        match self {
             Self::CodeObject => Some("hsaco"),
             Self::Assembly => Some("s"),
             Self::Ir => Some("ir"),
             Self::LlvmIr => Some("ll"),
             Self::List | Self::AfterPasses(_) | Self::StoppedAfter(_) => None,
-        };
-        match (input.file_name(), extension) {
+        }
+    }
+
+    fn default_output(self, input: &Path) -> PathBuf {
+        match (input.file_name(), self.extension()) {
             (Some(name), Some(extension)) if !files::is_stream(input) => {
                 Path::new(name).with_extension(extension)
             }
@@ -70,38 +77,113 @@ pub fn compile(arguments: &Compile) -> Result<()> {
         (Product::StoppedAfter(_), Backend::Native) => options.check().map_err(Usage)?,
         _ => {}
     }
+    let options = arguments.codegen.for_each_target(options)?;
+    if options.len() > 1 && !matches!(product, Product::CodeObject | Product::List) {
+        bail!(Usage("only code objects can be bundled: give one GPU".into()));
+    }
     let output = arguments.output.clone().unwrap_or_else(|| product.default_output(input));
-    files::protect_inputs(&output, &[std::slice::from_ref(input), &arguments.linked].concat())?;
+    let inputs = [std::slice::from_ref(input), &arguments.linked].concat();
+    files::protect_inputs(&output, &inputs)?;
     if product == Product::CodeObject && files::is_stream(&output) && io::stdout().is_terminal() {
         bail!(Usage("a code object is not text: name a file with -o, or ask for assembly with -S".into()));
     }
 
+    let contents = inputs.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
+    let units = units(&inputs, &contents, arguments.ptx_arch)?;
+    let make = |unit: &Unit| compile_unit(arguments, input, unit, product, &options);
+    if let [unit] = &units[..] {
+        return files::write(&output, &make(unit)?);
+    }
+    let mut listing = Vec::<u8>::new();
+    let mut write = |unit: &Unit| {
+        let Some(extension) = product.extension() else { return make(unit).map(|text| listing.extend(text)) };
+        let stem = input.file_stem().filter(|_| !files::is_stream(input)).unwrap_or("stdin".as_ref());
+        let name = Path::new(stem).with_added_extension(format!("{}.{extension}", unit.number()));
+        let (folder, bytes) = (arguments.output.as_deref().unwrap_or(Path::new(".")), make(unit)?);
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        files::protect_inputs(&folder.join(&name), &inputs)?;
+        files::write(&folder.join(name), &bytes)
+    };
+    if product.extension().is_some()
+        && (files::is_stream(&output) || arguments.output.iter().any(|o| o.is_file()))
+    {
+        bail!(Usage(format!("{} holds {} modules, so -o must name a folder", input.display(), units.len())));
+    }
+    // One module of a library that cannot be compiled does not cost the others.
+    let failures = units.iter().filter_map(|unit| write(unit).err()).inspect(tell_error).count();
+    if !listing.is_empty() {
+        files::write(&output, &listing)?;
+    }
+    ensure!(failures == 0, "{failures} of the {} modules failed", units.len());
+    Ok(())
+}
+
+/// `options` has an entry for each GPU.
+fn compile_unit(
+    arguments: &Compile,
+    input: &Path,
+    unit: &Unit,
+    product: Product,
+    options: &[Options],
+) -> Result<Vec<u8>> {
     let watch = Watch {
         time_passes: arguments.time_passes,
         print_after: arguments.print_after.clone(),
         stop_after: arguments.stop_after.clone(),
         ..Watch::default()
     };
-    let source = files::read(input)?;
-    let mut session = Session::new(&source, &options, watch);
-    for path in &arguments.linked {
-        session.add_input(path.display().to_string(), &files::read(path)?);
+    let (first, linked) = (&unit.0[0], &unit.0[1..]);
+    let options = Vec::from_iter(options.iter().map(|options| options.clone().source_name(&first.name)));
+    let source = first.ptx()?;
+    let mut session = Session::new(&source, &options[0], watch);
+    for part in linked {
+        session.add_input(part.name.clone(), &part.ptx()?);
     }
     let module = read_module(&mut session, input)?;
-    let bytes = produce(&mut session, module, product, arguments.verbose);
+    let bytes = match product {
+        Product::CodeObject if options.len() > 1 => {
+            bundled(&mut session, &module, &options, arguments.verbose)
+        }
+        _ => produce(&mut session, module, unit, product, arguments.verbose),
+    };
     if !session.trace.printed.is_empty() {
         tell(session.trace.printed.trim_end());
     } else if !arguments.print_after.is_empty() && bytes.is_ok() {
         tell("warning: none of the passes of --print-after ran; --time-passes lists those that do");
     }
-    files::write(&output, &bytes?)?;
-    if arguments.time_passes {
+    if arguments.time_passes && bytes.is_ok() {
         tell(report::timings(&session.trace));
     }
-    Ok(())
+    bytes
 }
 
-fn produce(session: &mut Session, module: Module, product: Product, verbose: bool) -> Result<Vec<u8>> {
+/// A clang offload bundle, with a code object for each entry of `options`.
+fn bundled<'a>(
+    session: &mut Session<'a>,
+    module: &Module,
+    options: &'a [Options],
+    verbose: bool,
+) -> Result<Vec<u8>> {
+    let mut objects = Vec::new();
+    for options in options {
+        session.options = options;
+        let compiled = session.compile(module)?;
+        if verbose {
+            tell(format_args!("{}:\n{}", options.target, report::resources(&compiled.kernels)));
+        }
+        objects.push((options.target.to_string(), compiled.code_object));
+    }
+    let entries = objects.iter().map(|(target_id, code_object)| bundle::Entry { target_id, code_object });
+    Ok(bundle::write(&Vec::from_iter(entries)).0)
+}
+
+fn produce(
+    session: &mut Session,
+    module: Module,
+    unit: &Unit,
+    product: Product,
+    verbose: bool,
+) -> Result<Vec<u8>> {
     let text = match product {
         Product::CodeObject | Product::Assembly => {
             let compiled = session.compile(&module)?;
@@ -115,7 +197,7 @@ fn produce(session: &mut Session, module: Module, product: Product, verbose: boo
         Product::LlvmIr => crate::llvm::text(session, &module)?,
         #[cfg(not(feature = "llvm"))]
         Product::LlvmIr => bail!(Usage(crate::options::NO_LLVM.into())),
-        Product::List => report::contents(&module).to_string(),
+        Product::List => format!("{}{}", unit.heading(), report::contents(&module)),
         Product::AfterPasses(names) => inspect::after_passes(session, module, names)?.to_string(),
         Product::StoppedAfter(pass) => inspect::stopped_after(session, module, pass)?,
     };

@@ -9,6 +9,7 @@ mod inspect;
 mod profile;
 mod report;
 mod run;
+mod units;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -35,11 +36,15 @@ pub fn main() -> ExitCode {
         None => compile::compile(&arguments.compile),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
+    tell_error(&error);
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn tell_error(error: &anyhow::Error) {
     match error.downcast_ref() {
         Some(diagnostics @ Error::Input(_)) => tell(diagnostics),
         _ => tell(format_args!("error: {error:#}")),
     }
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
 /// Prints a line to standard error. If that is closed, there is nobody left to tell.

@@ -22,7 +22,7 @@ pub fn targets() -> String {
 pub fn contents(module: &Module) -> impl Display {
     fmt::from_fn(|f| {
         for kernel in kernels(module).into_iter().map(|id| &module.functions[id]) {
-            writeln!(f, "kernel {}", kernel.name)?;
+            writeln!(f, "kernel {}{}", kernel.name, demangled(&kernel.name))?;
             for param in kernel.kernel().iter().flat_map(|info| &info.params) {
                 writeln!(f, "  offset {:4}  size {:4}  {}", param.offset, param.extent.size, param.name)?;
             }
@@ -30,10 +30,22 @@ pub fn contents(module: &Module) -> impl Display {
         for variable in module.variables.values() {
             let (space, name, extent) = (variable.space.name(), &variable.name, variable.extent);
             let external = if variable.external { "  extern" } else { "" };
-            writeln!(f, "{space} {name}  size {}  align {}{external}", extent.size, extent.align)?;
+            writeln!(
+                f,
+                "{space} {name}  size {}  align {}{external}{}",
+                extent.size,
+                extent.align,
+                demangled(name)
+            )?;
         }
         Ok(())
     })
+}
+
+/// The C++ form of a mangled name, to follow it on a line.
+fn demangled(name: &str) -> String {
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    symbol.and_then(|symbol| symbol.demangle().ok()).map_or(String::new(), |plain| format!("  // {plain}"))
 }
 
 /// `-v`. The name comes last, because mangled ones are long.

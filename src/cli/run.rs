@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ptx2gcn_frontend_ptx::Span;
+use ptx2gcn_isa_amdgpu::bundle;
 use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
 use ptx2gcn_midend::interp;
@@ -100,14 +101,14 @@ fn device_and_options(arguments: &Run, ptx: &Path) -> Result<(Device, Options)> 
     let mut codegen = arguments.codegen.clone();
     if arguments.on == Engine::Sim {
         // A chip that cannot be simulated is named as such, even if it also cannot be compiled for.
-        let device = codegen.mcpu.map(simulator).transpose()?;
+        let device = codegen.only_target()?.map(simulator).transpose()?;
         let options = codegen.options(ptx, true)?;
         return Ok((device.map_or_else(|| simulator(options.target), Ok)?, options));
     }
     let gpu = Device::gpu(0)?;
-    if codegen.mcpu.is_none() {
+    if codegen.only_target()?.is_none() {
         let chip = gpu.arch().split(':').next().unwrap_or_default();
-        codegen.mcpu = Some(chip.parse().with_context(|| format!("cannot compile for {}", gpu.name()))?);
+        codegen.mcpu.push(chip.parse().with_context(|| format!("cannot compile for {}", gpu.name()))?);
     }
     Ok((gpu, codegen.options(ptx, true)?))
 }
@@ -127,9 +128,12 @@ fn compile_and_load(arguments: &Run, launch: &Launch) -> Result<(runtime::Module
 /// Without `-mcpu`, the simulator becomes the chip that the code object is for.
 fn load(arguments: &Run, path: &Path) -> Result<runtime::Module> {
     let (file, name) = (files::read(path)?, || path.display().to_string());
-    let device = match (arguments.on, arguments.codegen.mcpu) {
+    let device = match (arguments.on, arguments.codegen.only_target()?) {
         (Engine::Gpu, _) => Device::gpu(0)?,
         (_, Some(target)) => simulator(target)?,
+        (_, None) if bundle::is_bundle(&file) => {
+            bail!(Usage(format!("{} is a bundle: choose its GPU with -mcpu", name())))
+        }
         (_, None) => Device::simulator(CodeObject::parse(&file).with_context(name)?.target.name)?,
     };
     device.load(&file).with_context(name)

@@ -23,15 +23,20 @@ pub fn regenerate() -> Result<()> {
         for (stem, array) in reference(&mut Random(1)) {
             fs::write(folder.join(format!("{stem}.npy")), array.to_npy())?;
         }
-        compile(&folder)?;
+        compile(&folder, "kernel.cu", "kernel.ptx")?;
+    }
+    for name in ["layout", "convolution"] {
+        compile(
+            &workspace().join("examples/pipeline"),
+            &format!("kernels/{name}.cu"),
+            &format!("ptx/{name}.ptx"),
+        )?;
     }
     Ok(())
 }
 
-fn compile(folder: &Path) -> Result<()> {
-    run(Command::new("nvcc")
-        .args(["-ptx", "-arch=compute_80", "kernel.cu", "-o", "kernel.ptx"])
-        .current_dir(folder))
+fn compile(folder: &Path, source: &str, ptx: &str) -> Result<()> {
+    run(Command::new("nvcc").args(["-ptx", "-arch=compute_80", source, "-o", ptx]).current_dir(folder))
 }
 
 fn singles(shape: &[usize], values: &[f32]) -> Array {

@@ -2,8 +2,10 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod containers;
 mod cuda;
 mod examples;
+mod install;
 mod record;
 mod test;
 
@@ -15,8 +17,10 @@ use anyhow::{Context, Result, ensure};
 const USAGE: &str = "\
 usage: cargo xtask TASK
   test [ARGS]               run every test, installing LLVM 22 first if need be; ARGS go to `cargo test`
+  test-install [DIR]        only the tests that install and package the project; DIR keeps their builds
   bench FILES               print the compile speed of PTX files, and the time of each pass
   examples                  regenerate the examples' PTX (needs nvcc) and data
+  containers                regenerate the fatbins and libraries of the tests (needs nvcc)
   write-sweeps DIR          write the kernel and launch file of each instruction form
   record-sweeps FILE        record the instruction forms on an NVIDIA GPU
   record-launches PATHS     run launch files on an NVIDIA GPU, and print what they gave";
@@ -29,6 +33,8 @@ fn main() -> ExitCode {
         ("test", _) => test::all(rest),
         ("bench", [_, ..]) => bench::files(&paths),
         ("examples", []) => examples::regenerate(),
+        ("containers", []) => containers::regenerate(),
+        ("test-install", [] | [_]) => install::test(paths.first()),
         ("write-sweeps", [folder]) => record::write_sweeps(folder),
         ("record-sweeps", [file]) => record::sweeps(file),
         ("record-launches", [_, ..]) => record::launches(&paths),

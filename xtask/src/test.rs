@@ -27,7 +27,8 @@ pub fn all(arguments: &[String]) -> Result<()> {
     run(command
         .args(arguments)
         .env("PTX2GCN_REQUIRE_TOOLS", "1")
-        .env("LLVM_BIN", llvm_bin().context(ADVICE)?))
+        .env("LLVM_BIN", llvm_bin().context(ADVICE)?))?;
+    if arguments.is_empty() { crate::install::test(None) } else { Ok(()) }
 }
 
 fn succeeds(command: &mut Command) -> bool {
