@@ -1,12 +1,14 @@
 //! Bytes to instructions.
 
 use crate::check::IllegalInst;
+use crate::dual::Dual;
+use crate::encode::{HIGH_HALF, NO_SCRATCH_REGISTERS};
 use crate::inst::{Form, Inst};
-use crate::layout::{Field, Fields, Layout, Layouts, Variant, immediate_field, operand_fields};
-use crate::modifiers::{Dpp, DppControl, Modifiers, Omod, Sdwa, Select, Unused};
-use crate::opcode::{Class, Flag, Format, Opcode, OperandInfo};
+use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, operand_fields};
+use crate::modifiers::{Dpp, DppControl, Modifiers, Omod, Scope, Sdwa, Select, TemporalHint, Unused};
+use crate::opcode::{Class, Flag, Format, Opcode, OpcodeInfo};
 use crate::operand::{FIRST_VGPR, LITERAL, Operand};
-use crate::target::Target;
+use crate::target::{Feature, Target};
 
 /// Why some bytes are not an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,42 +22,60 @@ pub enum DecodeError {
     /// A field holds a value that is reserved, or that [`Inst`] cannot express.
     #[error("{0} has a reserved or unsupported value in one of its fields")]
     Unsupported(Opcode),
+    /// The bytes hold two operations, which [`Decoded::read`](crate::Decoded::read) takes.
+    #[error("a dual instruction is not expected here")]
+    Dual,
     /// The instruction breaks a rule.
     #[error(transparent)]
     Illegal(#[from] IllegalInst),
+}
+
+/// The `count` bytes from `at` as a little-endian number.
+pub(crate) fn read_bits(bytes: &[u8], at: usize, count: usize) -> Result<u128, DecodeError> {
+    let bytes = bytes.get(at..at + count).ok_or(DecodeError::Truncated)?;
+    Ok(bytes.iter().rfold(0, |bits, &byte| (bits << 8) | u128::from(byte)))
 }
 
 impl Inst {
     /// Reads the instruction at the start of `bytes`; the next starts [`Inst::size`] bytes later.
     /// The result is legal. No bit is ignored but the unused half of a 16-bit literal.
     pub fn decode(target: &Target, bytes: &[u8]) -> Result<Inst, DecodeError> {
-        let dword = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes);
-        let (layouts, first) = (Layouts::of(target), dword(0).ok_or(DecodeError::Truncated)?);
-        let (opcode, form) = identify(target, first, dword(4)).ok_or(DecodeError::UnknownOpcode(first))?;
-        let unsupported = DecodeError::Unsupported(opcode);
-        let (info, form) = (opcode.info(), form.ok_or(unsupported)?);
-        let (layout, _) = layouts.find(info, form).ok_or(DecodeError::UnknownOpcode(first))?;
-        let second = if layout.bytes > 4 { dword(4).ok_or(DecodeError::Truncated)? } else { 0 };
-        let mut bits = u64::from(first) | (u64::from(second) << 32);
-        let mut fields = layout.unpack(bits);
-        if info.format == Format::Smem && info.has(Flag::Load) && layout.pack(&fields) == bits {
+        let (opcode, shape) = identify(target, bytes)?;
+        let (info, unsupported) = (opcode.info(), DecodeError::Unsupported(opcode));
+        let mut bits = read_bits(bytes, 0, shape.bytes())?;
+        let mut fields = shape.unpack(bits);
+        if shape.width(Field::HasOffset) > 0 && info.has(Flag::Load) && shape.pack(&fields) == bits {
             normalise_scalar_offset(&mut fields);
-            bits = layout.pack(&fields);
+            if target.has(Feature::SmemBothOffsets) {
+                bits = shape.pack(&fields);
+            }
         }
 
-        let mut inst = Inst { form, mods: modifiers(opcode, layout, &fields), ..Inst::new(opcode, &[]) };
+        let form = form(shape, &fields).ok_or(unsupported)?;
+        let mut inst = Inst { form, mods: modifiers(info, shape, &fields), ..Inst::new(opcode, &[]) };
         // Backwards, because the width of an address depends on the base after it.
         let operands: Vec<_> = operand_fields(info).zip(info.operands).enumerate().collect();
         for (index, (field, &slot)) in operands.into_iter().rev() {
-            let code =
-                field.map_or(Some(LITERAL), |field| inst.operand_code(target, layout, &fields, field, slot));
+            let code = field
+                .map_or(Some(LITERAL), |field| inst.operand_code(target, shape, &fields, field, slot.class));
+            let is_data = matches!(slot.class, Class::Vgpr | Class::Returned);
             inst.operands[index] = match (code, inst.slot_dwords(target, slot)) {
                 (None, _) | (_, 0) => Operand::Off,
                 (Some(LITERAL), _) => {
-                    let literal = dword(layout.bytes).ok_or(DecodeError::Truncated)?;
+                    let literal = read_bits(bytes, shape.bytes(), 4)? as u32;
                     Operand::Literal(if slot.ty.bits() == 16 { literal & 0xffff } else { literal })
                 }
-                (Some(code), dwords) => Operand::from_code(target, code, dwords).ok_or(unsupported)?,
+                (Some(code), dwords) if slot.class == Class::Agpr || (is_data && fields[Field::Acc] != 0) => {
+                    Operand::agprs(code as u8, dwords)
+                }
+                (Some(mut code), dwords) => {
+                    let half = inst.half_bit(target, index);
+                    if half != 0 && !form.is_long() && code >= FIRST_VGPR + HIGH_HALF {
+                        inst.mods.op_sel |= half;
+                        code -= HIGH_HALF;
+                    }
+                    Operand::from_code(target, code, dwords).ok_or(unsupported)?
+                }
             };
         }
         if inst.bits(target)?.0 == bits { Ok(inst) } else { Err(unsupported) }
@@ -65,48 +85,79 @@ impl Inst {
     fn operand_code(
         &self,
         target: &Target,
-        layout: &Layout,
+        shape: Shape,
         fields: &Fields,
         field: Field,
-        slot: OperandInfo,
+        class: Class,
     ) -> Option<u16> {
-        let (code, width) = (fields[field] as u16, layout.width(field));
+        let (layouts, format) = (Layouts::of(target), shape.layout.format);
+        let code = layouts.translate(fields[field] as u16);
         let scalar_source = fields[Field::ScalarSources] & if field == Field::Src0 { 1 } else { 2 } != 0;
-        match slot.class {
+        let no_base = [layouts.no_base, NO_SCRATCH_REGISTERS].contains(&fields[Field::Base]);
+        match class {
+            Class::Address if format == Format::Scratch && !scratch_has_address(target, fields) => None,
             Class::Vsrc if scalar_source => Some(code),
-            Class::Vsrc | Class::Vgpr | Class::Address | Class::Returned if width < 9 => {
-                Some(FIRST_VGPR + code)
+            Class::Vsrc | Class::Vgpr | Class::Address | Class::Returned if shape.width(field) < 9 => {
+                Some(FIRST_VGPR + fields[field] as u16)
             }
-            Class::Mask if self.form != Form::E64 && fields[Field::HasDst] == 0 => Some(Operand::VCC.code()),
-            Class::Base if fields[field] == Layouts::of(target).no_base => None,
-            Class::Offset if layout.format == Format::Smem && fields[Field::HasScalarOffset] == 0 => None,
+            Class::Mask if !self.form.is_long() && fields[Field::HasDst] == 0 => Some(Operand::VCC.code()),
+            Class::Base if no_base && format != Format::Smem => None,
+            Class::Offset if format == Format::Smem && target.has(Feature::NullRegister) => {
+                Some(code).filter(|&code| code != Operand::NULL.code())
+            }
+            Class::Offset if format == Format::Smem && fields[Field::HasScalarOffset] == 0 => None,
             _ => Some(code),
         }
     }
 }
 
-/// The opcode, and the form unless its fields are reserved values.
-fn identify(target: &Target, first: u32, second: Option<u32>) -> Option<(Opcode, Option<Form>)> {
-    let layouts = Layouts::of(target);
-    let layout = layouts.rows.iter().find(|layout| first & layout.mask == layout.tag)?;
-    let fields = layout.unpack(u64::from(first) | (u64::from(second.unwrap_or(0)) << 32));
-    let number = fields[Field::Op] as u16;
-    let promoted = || {
-        let &(format, start) = layouts.promotions.iter().rfind(|row| number >= row.1)?;
-        Opcode::from_number(target, format, number - start).filter(|_| layout.format == Format::Vop3)
-    };
-    let opcode = Opcode::from_number(target, layout.format, number).or_else(promoted)?;
-    let form = match (layout.variant, layout.format) {
-        (Variant::Sdwa, _) => sdwa(layout, &fields).map(Form::Sdwa),
-        (Variant::Dpp, _) => dpp(&fields).map(Form::Dpp),
-        (_, Format::Vop3 | Format::Vop3p) => Some(Form::E64),
-        (_, format) if format.is_valu() => Some(Form::E32),
-        _ => Some(Form::Fixed),
-    };
-    Some((opcode, form))
+fn scratch_has_address(target: &Target, fields: &Fields) -> bool {
+    match target.has(Feature::ScratchBothAddresses) {
+        true => fields[Field::HasAddress] != 0,
+        false => fields[Field::Base] == Layouts::of(target).no_base,
+    }
 }
 
-/// A scalar load with only an SGPR offset has a second encoding, with the SGPR in the immediate's place.
+fn identify(target: &Target, bytes: &[u8]) -> Result<(Opcode, Shape), DecodeError> {
+    let (layouts, first) = (Layouts::of(target), read_bits(bytes, 0, 4)? as u32);
+    if Dual::starts(target, first) {
+        return Err(DecodeError::Dual);
+    }
+    let unknown = DecodeError::UnknownOpcode(first);
+    let layout = layouts.identify(first).ok_or(unknown)?;
+    let fields = Shape { layout, extension: None }.unpack(read_bits(bytes, 0, layout.bytes)?);
+    let (number, long) = (fields[Field::Op] as u16, layout.format == Format::Vop3);
+    let promoted = || {
+        let &(format, start) = layouts.promotions.iter().rfind(|row| long && number >= row.1)?;
+        Opcode::from_number(target, format, number - start)
+    };
+    let opcode = Opcode::from_number(target, layout.format, number).or_else(promoted).ok_or(unknown)?;
+    let layout =
+        if long { layouts.find(opcode.info(), Format::Vop3, Form::E64).ok_or(unknown)?.0 } else { layout };
+    let extension = Extension::from_code(fields[Field::Src0]).filter(|_| layout.format.is_valu());
+    Ok((opcode, Shape { layout, extension }))
+}
+
+/// The form, unless its fields are reserved values.
+fn form(shape: Shape, fields: &Fields) -> Option<Form> {
+    let format = shape.layout.format;
+    let dpp = match shape.extension {
+        None if format.has_short_form() => return Some(Form::E32),
+        None if format.is_valu() => return Some(Form::E64),
+        None => return Some(Form::Fixed),
+        Some(Extension::Sdwa) => return sdwa(shape, fields).map(Form::Sdwa),
+        Some(Extension::Dpp) => Dpp {
+            control: DppControl::from_code(fields[Field::DppControl])?,
+            row_mask: fields[Field::RowMask] as u8,
+            bank_mask: fields[Field::BankMask] as u8,
+            bound_ctrl: fields[Field::BoundCtrl] != 0,
+        },
+        Some(_) => Dpp::new(DppControl::from_lane_bits(fields[Field::DppControl])),
+    };
+    Some(if format.has_short_form() { Form::Dpp(dpp) } else { Form::E64Dpp(dpp) })
+}
+
+/// Before gfx10, a scalar load with only an SGPR offset may have the SGPR in the immediate's place.
 fn normalise_scalar_offset(fields: &mut Fields) {
     if fields[Field::HasOffset] == 0 && fields[Field::HasScalarOffset] == 0 && fields[Field::Offset] < 128 {
         fields[Field::ScalarOffset] = std::mem::take(&mut fields[Field::Offset]);
@@ -115,9 +166,9 @@ fn normalise_scalar_offset(fields: &mut Fields) {
     }
 }
 
-fn modifiers(opcode: Opcode, layout: &Layout, fields: &Fields) -> Modifiers {
-    let info = opcode.info();
+fn modifiers(info: &OpcodeInfo, shape: Shape, fields: &Fields) -> Modifiers {
     let (byte, flag) = (|field| fields[field] as u8, |field| fields[field] != 0);
+    let (th, atomic) = (fields[Field::Th] as usize, info.has(Flag::Atomic));
     let mut mods = Modifiers {
         neg: byte(Field::Neg),
         abs: byte(Field::Abs),
@@ -126,8 +177,13 @@ fn modifiers(opcode: Opcode, layout: &Layout, fields: &Fields) -> Modifiers {
         op_sel_hi: byte(Field::OpSelHi) & !(u8::MAX << info.sources().len()),
         clamp: flag(Field::Clamp),
         omod: Omod::ALL[fields[Field::Omod] as usize],
-        glc: flag(Field::Glc),
+        fetch_inactive: flag(Field::FetchInactive) || shape.extension == Some(Extension::Dpp8FetchInactive),
+        glc: flag(Field::Glc) || (atomic && th & 1 != 0),
         slc: flag(Field::Slc),
+        dlc: flag(Field::Dlc),
+        sc1: flag(Field::Sc1),
+        scope: Scope::ALL[fields[Field::Scope] as usize],
+        th: TemporalHint::ALL[if atomic { th >> 1 } else { th & 3 }],
         offen: flag(Field::Offen),
         idxen: flag(Field::Idxen),
         offset1: 0,
@@ -137,18 +193,22 @@ fn modifiers(opcode: Opcode, layout: &Layout, fields: &Fields) -> Modifiers {
     if info.format == Format::Vop3p && !info.has(Flag::MixedPrecision) {
         mods.neg_hi = std::mem::take(&mut mods.abs);
     }
+    if info.has(Flag::TruthTable) {
+        let table = mods.neg | (mods.abs << 3) | ((mods.omod as u8) << 6);
+        mods = Modifiers { simm16: table.into(), neg: 0, abs: 0, omod: Omod::None, ..mods };
+    }
     if info.has(Flag::TwoAddresses) {
         (mods.offset, mods.offset1) = (mods.offset & 0xff, (mods.offset >> 8) as u8);
     }
-    if matches!(info.format, Format::Smem | Format::Global | Format::Scratch) {
-        let unused = 32 - layout.width(Field::Offset);
+    if matches!(info.format, Format::Smem | Format::Flat | Format::Global | Format::Scratch) {
+        let unused = 32 - shape.width(Field::Offset);
         mods.offset = mods.offset << unused >> unused;
     }
     mods
 }
 
-fn sdwa(layout: &Layout, fields: &Fields) -> Option<Sdwa> {
-    let select = |field| match layout.width(field) {
+fn sdwa(shape: Shape, fields: &Fields) -> Option<Sdwa> {
+    let select = |field| match shape.width(field) {
         0 => Some(Select::Dword),
         _ => Select::ALL.get(fields[field] as usize).copied(),
     };
@@ -157,14 +217,5 @@ fn sdwa(layout: &Layout, fields: &Fields) -> Option<Sdwa> {
         unused: *Unused::ALL.get(fields[Field::DstUnused] as usize)?,
         src: [select(Field::Src0Select)?, select(Field::Src1Select)?],
         sext: fields[Field::Sext] as u8,
-    })
-}
-
-fn dpp(fields: &Fields) -> Option<Dpp> {
-    Some(Dpp {
-        control: DppControl::from_code(fields[Field::DppControl])?,
-        row_mask: fields[Field::RowMask] as u8,
-        bank_mask: fields[Field::BankMask] as u8,
-        bound_ctrl: fields[Field::BoundCtrl] != 0,
     })
 }

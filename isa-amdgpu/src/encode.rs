@@ -2,10 +2,16 @@
 
 use crate::check::{IllegalInst, Problem};
 use crate::inst::{Form, Inst};
-use crate::layout::{Field, Fields, Layouts, immediate_field, operand_fields};
+use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, operand_fields};
+use crate::modifiers::TemporalHint;
 use crate::opcode::{Class, Flag, Format};
 use crate::operand::Operand;
-use crate::target::Target;
+use crate::target::{Feature, Target};
+
+/// In the 32-bit forms, the bit of a 16-bit operand's VGPR number that means its high half.
+pub(crate) const HIGH_HALF: u16 = 0x80;
+/// The base field of a gfx10 scratch access that has neither address register.
+pub(crate) const NO_SCRATCH_REGISTERS: u32 = 0x7f;
 
 impl Inst {
     /// Appends the instruction's [`Inst::size`] bytes to `out`, or nothing if it is illegal.
@@ -19,24 +25,30 @@ impl Inst {
     }
 
     /// The encoding without its literal, and the length of that in bytes.
-    pub(crate) fn bits(&self, target: &Target) -> Result<(u64, usize), IllegalInst> {
+    pub(crate) fn bits(&self, target: &Target) -> Result<(u128, usize), IllegalInst> {
         self.check(target)?;
+        let illegal = |problem| IllegalInst { opcode: self.opcode, problem };
         let (info, layouts) = (self.opcode.info(), Layouts::of(target));
-        let found = layouts.find(info, self.form).zip(info.number(target));
-        let ((layout, promotion), number) =
-            found.ok_or(IllegalInst { opcode: self.opcode, problem: Problem::Form })?;
+        let encoding = self.opcode.encoding(target).ok_or(illegal(Problem::Opcode))?;
+        let (layout, promotion) =
+            layouts.find(info, encoding.format, self.form).ok_or(illegal(Problem::Form))?;
+        let shape = Shape { layout, extension: Extension::of(self.form, self.mods.fetch_inactive) };
 
         let mut fields = self.modifier_fields();
-        fields[Field::Op] = (number + promotion).into();
-        for (field, &operand) in operand_fields(info).zip(&self.operands) {
-            match (field, operand) {
-                (Some(Field::Base), Operand::Off) => fields[Field::Base] = layouts.no_base,
-                (Some(field), _) => fields[field] = operand.code().into(),
-                (None, _) => {}
-            }
+        fields[Field::Op] = (encoding.number + promotion).into();
+        fields[Field::Marker] = shape.extension.map_or(0, |extension| extension as u32);
+        for (index, (field, &operand)) in operand_fields(info).zip(&self.operands).enumerate() {
+            let Some(field) = field else { continue };
+            let high = !self.form.is_long() && self.mods.op_sel & self.half_bit(target, index) != 0;
+            fields[field] = (layouts.translate(operand.code()) | if high { HIGH_HALF } else { 0 }).into();
         }
-        self.add_form_fields(&mut fields);
-        Ok((layout.pack(&fields), layout.bytes))
+        match info.format {
+            format if format.is_valu() => self.add_valu_fields(target, &mut fields),
+            format if format.is_salu() => {}
+            Format::Smem => self.add_scalar_offset(target, &mut fields),
+            _ => self.add_access_fields(target, shape, &mut fields),
+        }
+        Ok((shape.pack(&fields), shape.bytes()))
     }
 
     fn modifier_fields(&self) -> Fields {
@@ -44,10 +56,15 @@ impl Inst {
         let mut fields = Fields::new();
         fields[immediate_field(info)] = mods.simm16.into();
         fields[Field::Offset] = mods.offset as u32 | (u32::from(mods.offset1) << 8);
-        fields[Field::HasOffset] = info.has(Flag::Load).into();
-        fields[Field::HasScalarOffset] = (self.source_of(Class::Offset) != Operand::Off).into();
         fields[Field::Glc] = mods.glc.into();
         fields[Field::Slc] = mods.slc.into();
+        fields[Field::Dlc] = mods.dlc.into();
+        fields[Field::Sc1] = mods.sc1.into();
+        fields[Field::Scope] = mods.scope as u32;
+        fields[Field::Th] = match info.has(Flag::Atomic) {
+            true => u32::from(mods.glc) | (u32::from(mods.th == TemporalHint::NonTemporal) << 1),
+            false => mods.th as u32,
+        };
         fields[Field::Offen] = mods.offen.into();
         fields[Field::Idxen] = mods.idxen.into();
         fields[Field::Neg] = mods.neg.into();
@@ -57,33 +74,66 @@ impl Inst {
         fields[Field::OpSel] = mods.op_sel.into();
         // LLVM sets the bits of absent sources.
         fields[Field::OpSelHi] = u32::from(mods.op_sel_hi) | (u32::MAX << info.sources().len());
+        fields[Field::FetchInactive] = mods.fetch_inactive.into();
         fields
     }
 
-    fn add_form_fields(&self, fields: &mut Fields) {
-        match self.form {
-            Form::Sdwa(sdwa) => {
-                fields[Field::DstSelect] = sdwa.dst as u32;
-                fields[Field::DstUnused] = sdwa.unused as u32;
-                fields[Field::Src0Select] = sdwa.src[0] as u32;
-                fields[Field::Src1Select] = sdwa.src[1] as u32;
-                fields[Field::Sext] = sdwa.sext.into();
-                for (index, source) in self.sources().iter().enumerate() {
-                    fields[Field::ScalarSources] |= u32::from(!source.is_vgpr()) << index;
-                }
-                if self.opcode.info().format == Format::Vopc {
-                    let elsewhere = self.operands[0] != Operand::VCC;
-                    fields[Field::HasDst] = elsewhere.into();
-                    fields[Field::Dst] *= u32::from(elsewhere);
-                }
+    fn add_scalar_offset(&self, target: &Target, fields: &mut Fields) {
+        if !self.opcode.info().has(Flag::Load) {
+            return;
+        }
+        if self.source_of(Class::Offset) == Operand::Off {
+            fields[Field::HasOffset] = 1;
+            if target.has(Feature::NullRegister) {
+                fields[Field::ScalarOffset] = Layouts::of(target).translate(Operand::NULL.code()).into();
             }
-            Form::Dpp(dpp) => {
-                fields[Field::DppControl] = dpp.control.code().unwrap_or_default();
-                fields[Field::BoundCtrl] = dpp.bound_ctrl.into();
-                fields[Field::BankMask] = dpp.bank_mask.into();
-                fields[Field::RowMask] = dpp.row_mask.into();
+        } else if target.has(Feature::SmemBothOffsets) {
+            (fields[Field::HasOffset], fields[Field::HasScalarOffset]) = (1, 1);
+        } else {
+            fields[Field::Offset] = std::mem::take(&mut fields[Field::ScalarOffset]);
+        }
+    }
+
+    fn add_access_fields(&self, target: &Target, shape: Shape, fields: &mut Fields) {
+        let format = self.opcode.info().format;
+        let has_address = self.source_of(Class::Address) != Operand::Off;
+        fields[Field::Acc] = self.operands.iter().any(|operand| operand.is_agpr()).into();
+        fields[Field::HasAddress] = (has_address && target.has(Feature::ScratchBothAddresses)).into();
+        if format != Format::Buffer && self.source_of(Class::Base) == Operand::Off {
+            let neither = format == Format::Scratch && !has_address && shape.width(Field::HasAddress) == 0;
+            fields[Field::Base] = if neither { NO_SCRATCH_REGISTERS } else { Layouts::of(target).no_base };
+        }
+    }
+
+    fn add_valu_fields(&self, target: &Target, fields: &mut Fields) {
+        let info = self.opcode.info();
+        if info.has(Flag::TruthTable) {
+            let table = u32::from(self.mods.simm16);
+            (fields[Field::Neg], fields[Field::Abs], fields[Field::Omod]) = (table, table >> 3, table >> 6);
+        }
+        if info.format == Format::Vopc && self.operands[0] == Operand::Off {
+            fields[Field::Dst] = Operand::EXEC.code().into();
+        }
+        if let Form::Sdwa(sdwa) = self.form {
+            fields[Field::DstSelect] = sdwa.dst as u32;
+            fields[Field::DstUnused] = sdwa.unused as u32;
+            fields[Field::Src0Select] = sdwa.src[0] as u32;
+            fields[Field::Src1Select] = sdwa.src[1] as u32;
+            fields[Field::Sext] = sdwa.sext.into();
+            for (index, source) in self.sources().iter().enumerate() {
+                fields[Field::ScalarSources] |= u32::from(!source.is_vgpr()) << index;
             }
-            _ => {}
+            if info.format == Format::Vopc {
+                let elsewhere = ![Operand::vcc(target), Operand::Off].contains(&self.operands[0]);
+                fields[Field::HasDst] = elsewhere.into();
+                fields[Field::Dst] *= u32::from(elsewhere);
+            }
+        }
+        if let Some(dpp) = self.form.dpp() {
+            fields[Field::DppControl] = dpp.control.code().unwrap_or_default();
+            fields[Field::BoundCtrl] = dpp.bound_ctrl.into();
+            fields[Field::BankMask] = dpp.bank_mask.into();
+            fields[Field::RowMask] = dpp.row_mask.into();
         }
     }
 }

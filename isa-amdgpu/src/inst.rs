@@ -1,10 +1,11 @@
 //! One machine instruction, with physical registers.
 
 use crate::check::IllegalInst;
+use crate::layout::Layouts;
 use crate::modifiers::{Dpp, Modifiers, Sdwa};
 use crate::opcode::{Class, Flag, Format, Opcode};
-use crate::operand::Operand;
-use crate::target::Target;
+use crate::operand::{Operand, Type, is_inline_constant};
+use crate::target::{Feature, Target};
 
 /// Which of its encodings a VALU instruction uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +20,23 @@ pub enum Form {
     Sdwa(Sdwa),
     /// The 32-bit form with its first source from another lane.
     Dpp(Dpp),
+    /// The 64-bit form with its first source from another lane.
+    E64Dpp(Dpp),
+}
+
+impl Form {
+    /// The DPP controls of either form that has them.
+    pub const fn dpp(self) -> Option<Dpp> {
+        match self {
+            Form::Dpp(dpp) | Form::E64Dpp(dpp) => Some(dpp),
+            _ => None,
+        }
+    }
+
+    /// Whether it is the 64-bit form, with or without DPP.
+    pub const fn is_long(self) -> bool {
+        matches!(self, Form::E64 | Form::E64Dpp(_))
+    }
 }
 
 /// An instruction. It may be illegal: [`Inst::check`] and [`Inst::encode`] say so.
@@ -98,10 +116,43 @@ impl Inst {
         })
     }
 
+    /// Whether source `index` is a literal of whose digits the assembler would make an inline constant.
+    pub(crate) fn looks_inline(&self, index: usize) -> bool {
+        let (info, source) = (self.opcode.info(), self.sources()[index]);
+        let (Operand::Literal(dword), ty) = (source, info.sources()[index].ty) else { return false };
+        let read_as_f16 = info.has(Flag::MixedPrecision) || info.sources()[0].ty == Type::F16;
+        source.constant_bits(ty).into_iter().chain([dword.into()]).any(|bits| is_inline_constant(bits, ty))
+            || (read_as_f16 && dword <= 0xffff && is_inline_constant(dword.into(), Type::F16))
+    }
+
     /// Its length in bytes.
-    pub fn size(&self) -> usize {
-        let short = self.form == Form::E32 || self.opcode.info().format.is_salu();
-        (if short { 4 } else { 8 }) + if self.literal().is_some() { 4 } else { 0 }
+    pub fn size(&self, target: &Target) -> usize {
+        let format = self.opcode.info().format;
+        let bytes = match self.form {
+            Form::Fixed if format.is_salu() => 4,
+            Form::Fixed if format.is_vmem() => Layouts::of(target).vmem_bytes,
+            Form::E32 => 4,
+            Form::Fixed | Form::E64 | Form::Sdwa(_) | Form::Dpp(_) => 8,
+            Form::E64Dpp(_) => 12,
+        };
+        bytes + if self.literal().is_some() { 4 } else { 0 }
+    }
+
+    /// The bit of `op_sel` that picks the high half for operand `index`, if that is a 16-bit operand
+    /// on a target where each can be either half of a register; otherwise 0.
+    pub fn half_bit(&self, target: &Target, index: usize) -> u8 {
+        let info = self.opcode.info();
+        if !target.has(Feature::True16) || !info.format.is_valu() || info.format == Format::Vop3p {
+            return 0;
+        }
+        let narrowed = info.has(Flag::HalfLastSource) && index + 1 == info.operands.len();
+        match info.operands.get(index) {
+            Some(slot) if !matches!(slot.ty, Type::B16 | Type::F16) && !narrowed => 0,
+            Some(_) if index == 0 => 8,
+            // The second result of a swap stands in the first source's field.
+            Some(_) => 1 << index.saturating_sub(info.result_count),
+            None => 0,
+        }
     }
 
     /// The same operation with the first two sources, and their modifiers, swapped.
@@ -109,7 +160,7 @@ impl Inst {
         let swap_bits = |mask: &mut u8| *mask = (*mask & !3) | ((*mask & 1) << 1) | ((*mask >> 1) & 1);
         let mut inst = Inst { opcode: self.opcode.swapped()?, ..*self };
         match &mut inst.form {
-            Form::Dpp(_) => return None,
+            Form::Dpp(_) | Form::E64Dpp(_) => return None,
             Form::Sdwa(sdwa) => {
                 sdwa.src.swap(0, 1);
                 swap_bits(&mut sdwa.sext);
@@ -128,9 +179,7 @@ impl Inst {
     pub fn shortest(&self, target: &Target) -> Result<Inst, IllegalInst> {
         let info = self.opcode.info();
         let mut fallback = *self;
-        if matches!(info.format, Format::Vop1 | Format::Vop2 | Format::Vopc)
-            && matches!(self.form, Form::E32 | Form::E64)
-        {
+        if self.opcode.format(target).has_short_form() && matches!(self.form, Form::E32 | Form::E64) {
             let short = self.with_form(Form::E32);
             let legal = |inst: &Inst| inst.check(target).is_ok();
             if let Some(inst) = Some(short).filter(legal).or_else(|| short.swapped().filter(legal)) {
@@ -149,7 +198,7 @@ mod tests {
 
     #[test]
     fn an_instruction_stays_small() {
-        assert_eq!(size_of::<Inst>(), 68);
+        assert_eq!(size_of::<Inst>(), 76);
     }
 
     #[test]

@@ -1,10 +1,14 @@
 //! Where each field of an instruction lies in its bits. The encoder and the decoder share these rows.
 
+mod rows;
+
 use std::ops::{Index, IndexMut};
 
 use crate::inst::Form;
+use crate::modifiers::DppControl;
 use crate::opcode::{Class, Flag, Format, OpcodeInfo};
-use crate::target::Target;
+use crate::operand::Special;
+use crate::target::{Generation, Target};
 
 /// A value that some layout stores. Operand fields hold 9-bit source codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +20,11 @@ pub(crate) enum Field {
     Src0,
     Src1,
     Src2,
+    /// What stands in the place of `Src0` when that has moved to an [`Extension`].
+    Marker,
     Address,
+    /// A scratch access uses `Address`.
+    HasAddress,
     Base,
     ScalarOffset,
     Simm16,
@@ -24,6 +32,12 @@ pub(crate) enum Field {
     HasOffset,
     Glc,
     Slc,
+    Dlc,
+    Sc1,
+    Scope,
+    Th,
+    /// The data of an access is in AGPRs.
+    Acc,
     Offen,
     Idxen,
     HasScalarOffset,
@@ -44,6 +58,7 @@ pub(crate) enum Field {
     /// SDWA: a comparison writes `Dst` rather than VCC.
     HasDst,
     DppControl,
+    FetchInactive,
     BoundCtrl,
     BankMask,
     RowMask,
@@ -74,80 +89,145 @@ impl IndexMut<Field> for Fields {
 
 /// `(field, lowest bit in the instruction, width, lowest bit of the value)`.
 type Piece = (Field, u8, u8, u8);
+type Pieces = &'static [&'static [Piece]];
 
-/// What tells the layouts of one format apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Variant {
-    Plain,
-    /// VOP3 with a second result.
-    Carry,
-    Sdwa,
-    Dpp,
-}
-
+/// The bits of one format.
 pub(crate) struct Layout {
     pub format: Format,
-    pub variant: Variant,
-    /// Without a literal.
+    /// VOP3 with a second result.
+    carry: bool,
+    /// Without an extension or a literal.
     pub bytes: usize,
-    /// The bits of the first dword that identify the layout, and their values.
-    pub mask: u32,
-    pub tag: u32,
-    pieces: &'static [&'static [Piece]],
+    /// The bits of the first dword that identify the layout.
+    mask: u32,
+    /// Their values, and those of any other constant bits.
+    tag: u64,
+    pieces: Pieces,
 }
 
-impl Layout {
-    fn pieces(&self) -> impl Iterator<Item = Piece> {
-        self.pieces.iter().copied().flatten().copied()
+/// A dword that follows a VALU instruction and takes over its first source, whose field holds this code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extension {
+    Dpp8 = 0xe9,
+    Dpp8FetchInactive = 0xea,
+    Sdwa = 0xf9,
+    Dpp = 0xfa,
+}
+
+impl Extension {
+    pub(crate) fn from_code(code: u32) -> Option<Extension> {
+        [Self::Dpp8, Self::Dpp8FetchInactive, Self::Sdwa, Self::Dpp].into_iter().find(|&it| it as u32 == code)
     }
 
-    pub(crate) fn pack(&self, fields: &Fields) -> u64 {
-        self.pieces().fold(self.tag.into(), |bits: u64, (field, at, width, from)| {
-            bits | ((u64::from(fields[field] >> from) & ((1 << width) - 1)) << at)
-        })
-    }
-
-    pub(crate) fn unpack(&self, bits: u64) -> Fields {
-        let mut fields = Fields::new();
-        for (field, at, width, from) in self.pieces() {
-            fields[field] |= ((bits >> at) as u32 & ((1 << width) - 1)) << from;
+    pub(crate) fn of(form: Form, fetch_inactive: bool) -> Option<Extension> {
+        match form.dpp().map(|dpp| dpp.control) {
+            Some(DppControl::Lanes(_)) if fetch_inactive => Some(Self::Dpp8FetchInactive),
+            Some(DppControl::Lanes(_)) => Some(Self::Dpp8),
+            Some(_) => Some(Self::Dpp),
+            None => matches!(form, Form::Sdwa(_)).then_some(Self::Sdwa),
         }
+    }
+}
+
+/// All the bits of an instruction but its literal.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub layout: &'static Layout,
+    pub extension: Option<Extension>,
+}
+
+impl Shape {
+    pub(crate) fn bytes(self) -> usize {
+        self.layout.bytes + if self.extension.is_some() { 4 } else { 0 }
+    }
+
+    fn for_each_piece(self, mut visit: impl FnMut(Piece)) {
+        for &(field, at, width, from) in self.layout.pieces.iter().copied().flatten() {
+            let moved = field == Field::Src0 && self.extension.is_some();
+            visit((if moved { Field::Marker } else { field }, at, width, from));
+        }
+        let Some(extension) = self.extension else { return };
+        for &(field, at, width, from) in
+            rows::extension(extension, self.layout.format).iter().copied().flatten()
+        {
+            visit((field, at + 8 * self.layout.bytes as u8, width, from));
+        }
+    }
+
+    pub(crate) fn pack(self, fields: &Fields) -> u128 {
+        let mut bits = self.layout.tag.into();
+        self.for_each_piece(|(field, at, width, from)| {
+            bits |= u128::from((fields[field] >> from) & ((1 << width) - 1)) << at;
+        });
+        bits
+    }
+
+    pub(crate) fn unpack(self, bits: u128) -> Fields {
+        let mut fields = Fields::new();
+        self.for_each_piece(|(field, at, width, from)| {
+            fields[field] |= ((bits >> at) as u32 & ((1 << width) - 1)) << from;
+        });
         fields
     }
 
     /// How many bits of `field` are stored.
-    pub(crate) fn width(&self, field: Field) -> u8 {
-        self.pieces().filter(|piece| piece.0 == field).map(|piece| piece.2).sum()
+    pub(crate) fn width(self, field: Field) -> u8 {
+        let mut width = 0;
+        self.for_each_piece(|piece| width += if piece.0 == field { piece.2 } else { 0 });
+        width
     }
 }
 
 /// The layouts of a generation.
 pub(crate) struct Layouts {
-    /// The first whose tag matches a dword is the right one.
-    pub rows: &'static [Layout],
+    /// Those of its own, which follow the common ones. The first whose tag matches is the right one.
+    rows: &'static [Layout],
     /// Where the opcodes of each short format start among those of VOP3.
     pub promotions: [(Format, u16); 3],
-    /// The base field of a `global_*` or `scratch_*` access that has no base.
+    /// The base field of a flat, global or scratch access that has no base.
     pub no_base: u32,
+    /// The length of a vector memory instruction.
+    pub vmem_bytes: usize,
+    /// `m0` and `null` have each other's codes.
+    swaps_m0: bool,
 }
 
 impl Layouts {
-    pub(crate) fn of(_target: &Target) -> &'static Layouts {
-        &GFX9
+    pub(crate) fn of(target: &Target) -> &'static Layouts {
+        match target.generation {
+            Generation::Gfx8 | Generation::Gfx9 => &rows::GFX9,
+            Generation::Gfx10 => &rows::GFX10,
+            Generation::Gfx11 => &rows::GFX11,
+            Generation::Gfx12 => &rows::GFX12,
+        }
     }
 
-    /// The layout of an opcode in `form`, and what it adds to the opcode's number.
-    pub(crate) fn find(&self, info: &OpcodeInfo, form: Form) -> Option<(&'static Layout, u16)> {
-        let (format, variant) = match form {
-            Form::E64 if info.result_count == 2 => (Format::Vop3, Variant::Carry),
-            Form::E64 if info.format != Format::Vop3p => (Format::Vop3, Variant::Plain),
-            Form::Sdwa(_) => (info.format, Variant::Sdwa),
-            Form::Dpp(_) => (info.format, Variant::Dpp),
-            _ => (info.format, Variant::Plain),
-        };
-        let layout = self.rows.iter().find(|layout| layout.format == format && layout.variant == variant)?;
-        let promotion = self.promotions.iter().find(|row| row.0 == info.format && format == Format::Vop3);
+    fn all(&self) -> impl Iterator<Item = &'static Layout> {
+        rows::COMMON.iter().chain(self.rows)
+    }
+
+    /// The layout of the instruction that starts with `first`; for VOP3, the one with a single result.
+    pub(crate) fn identify(&self, first: u32) -> Option<&'static Layout> {
+        self.all().find(|layout| first & layout.mask == layout.tag as u32)
+    }
+
+    /// The layout, in `form`, of an opcode that has `format` here, and what it adds to the opcode's number.
+    pub(crate) fn find(
+        &self,
+        info: &OpcodeInfo,
+        format: Format,
+        form: Form,
+    ) -> Option<(&'static Layout, u16)> {
+        let long = form.is_long() && format != Format::Vop3p;
+        let wanted = if long { (Format::Vop3, info.result_count == 2) } else { (format, false) };
+        let layout = self.all().find(|layout| (layout.format, layout.carry) == wanted)?;
+        let promotion = self.promotions.iter().find(|row| long && row.0 == format);
         Some((layout, promotion.map_or(0, |row| row.1)))
+    }
+
+    /// Turns an operand's code into what this generation stores, or back.
+    pub(crate) fn translate(&self, code: u16) -> u16 {
+        if self.swaps_m0 && code & !1 == Special::M0.code() { code ^ 1 } else { code }
     }
 }
 
@@ -169,64 +249,9 @@ pub(crate) fn operand_fields(info: &OpcodeInfo) -> impl Iterator<Item = Option<F
 
 /// The field that holds `simm16`.
 pub(crate) fn immediate_field(info: &OpcodeInfo) -> Field {
-    if info.format == Format::Sopc && info.has(Flag::Imm16) { Field::Src1 } else { Field::Simm16 }
+    match info.format {
+        Format::Sopc if info.has(Flag::Imm16) => Field::Src1,
+        Format::Sop1 if info.has(Flag::Imm16) => Field::Src0,
+        _ => Field::Simm16,
+    }
 }
-
-#[rustfmt::skip]
-static GFX9: Layouts = {
-    use Field::*;
-    use Format::*;
-    use Variant::{Carry, Plain};
-
-    const fn row(format: Format, variant: Variant, bytes: usize, mask: u32, tag: u32, pieces: &'static [&'static [Piece]]) -> Layout {
-        Layout { format, variant, bytes, mask, tag, pieces }
-    }
-    const SRC0: &[Piece] = &[(Src0, 0, 9, 0)];
-    const VOP1: &[Piece] = &[(Op, 9, 8, 0), (Dst, 17, 8, 0)];
-    const VOP2: &[Piece] = &[(Src1, 9, 8, 0), (Dst, 17, 8, 0), (Op, 25, 6, 0)];
-    const VOPC: &[Piece] = &[(Src1, 9, 8, 0), (Op, 17, 8, 0)];
-    const VOP3: &[Piece] = &[(Dst, 0, 8, 0), (Clamp, 15, 1, 0), (Src0, 32, 9, 0), (Src1, 41, 9, 0), (Src2, 50, 9, 0), (Neg, 61, 3, 0)];
-    const SDWA_DST: &[Piece] = &[(DstSelect, 40, 3, 0), (DstUnused, 43, 2, 0), (Clamp, 45, 1, 0), (Omod, 46, 2, 0)];
-    const SDWA_SRC0: &[Piece] = &[(Src0, 32, 8, 0), (Src0Select, 48, 3, 0), (Sext, 51, 1, 0), (Neg, 52, 1, 0), (Abs, 53, 1, 0), (ScalarSources, 55, 1, 0)];
-    const SDWA_SRC1: &[Piece] = &[(Src1Select, 56, 3, 0), (Sext, 59, 1, 1), (Neg, 60, 1, 1), (Abs, 61, 1, 1), (ScalarSources, 63, 1, 1)];
-    const DPP: &[Piece] = &[
-        (Src0, 32, 8, 0), (DppControl, 40, 9, 0), (BoundCtrl, 51, 1, 0), (Neg, 52, 1, 0), (Abs, 53, 1, 0),
-        (Neg, 54, 1, 1), (Abs, 55, 1, 1), (BankMask, 56, 4, 0), (RowMask, 60, 4, 0),
-    ];
-    const FLAT: &[Piece] = &[(Offset, 0, 13, 0), (Glc, 16, 1, 0), (Slc, 17, 1, 0), (Op, 18, 7, 0), (Address, 32, 8, 0), (Src0, 40, 8, 0), (Dst, 56, 8, 0)];
-
-    Layouts {
-        promotions: [(Vopc, 0), (Vop2, 0x100), (Vop1, 0x140)],
-        no_base: 0x7f,
-        rows: &[
-            row(Vop1, Variant::Sdwa, 8, 0xfe00_01ff, 0x7e00_00f9, &[VOP1, SDWA_DST, SDWA_SRC0]),
-            row(Vop1, Variant::Dpp, 8, 0xfe00_01ff, 0x7e00_00fa, &[VOP1, DPP]),
-            row(Vop1, Plain, 4, 0xfe00_0000, 0x7e00_0000, &[VOP1, SRC0]),
-            row(Vopc, Variant::Sdwa, 8, 0xfe00_01ff, 0x7c00_00f9, &[VOPC, &[(Dst, 40, 7, 0), (HasDst, 47, 1, 0)], SDWA_SRC0, SDWA_SRC1]),
-            row(Vopc, Plain, 4, 0xfe00_0000, 0x7c00_0000, &[VOPC, SRC0]),
-            row(Vop2, Variant::Sdwa, 8, 0x8000_01ff, 0x0000_00f9, &[VOP2, SDWA_DST, SDWA_SRC0, SDWA_SRC1]),
-            row(Vop2, Variant::Dpp, 8, 0x8000_01ff, 0x0000_00fa, &[VOP2, DPP]),
-            row(Vop2, Plain, 4, 0x8000_0000, 0x0000_0000, &[VOP2, SRC0]),
-            row(Vop3p, Plain, 8, 0xff80_0000, 0xd380_0000, &[VOP3, &[(Abs, 8, 3, 0), (OpSel, 11, 3, 0), (OpSelHi, 14, 1, 2), (Op, 16, 7, 0), (OpSelHi, 59, 2, 0)]]),
-            row(Vop3, Plain, 8, 0xfc00_0000, 0xd000_0000, &[VOP3, &[(Abs, 8, 3, 0), (OpSel, 11, 4, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]]),
-            row(Vop3, Carry, 8, 0xfc00_0000, 0xd000_0000, &[VOP3, &[(CarryOut, 8, 7, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]]),
-            row(Sop1, Plain, 4, 0xff80_0000, 0xbe80_0000, &[&[(Src0, 0, 8, 0), (Op, 8, 8, 0), (Dst, 16, 7, 0)]]),
-            row(Sopc, Plain, 4, 0xff80_0000, 0xbf00_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Op, 16, 7, 0)]]),
-            row(Sopp, Plain, 4, 0xff80_0000, 0xbf80_0000, &[&[(Simm16, 0, 16, 0), (Op, 16, 7, 0)]]),
-            row(Sopk, Plain, 4, 0xf000_0000, 0xb000_0000, &[&[(Simm16, 0, 16, 0), (Dst, 16, 7, 0), (Op, 23, 5, 0)]]),
-            row(Sop2, Plain, 4, 0xc000_0000, 0x8000_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Dst, 16, 7, 0), (Op, 23, 7, 0)]]),
-            row(Smem, Plain, 8, 0xfc00_0000, 0xc000_0000, &[&[
-                (Base, 0, 6, 1), (Dst, 6, 7, 0), (HasScalarOffset, 14, 1, 0), (Glc, 16, 1, 0), (HasOffset, 17, 1, 0),
-                (Op, 18, 8, 0), (Offset, 32, 21, 0), (ScalarOffset, 57, 7, 0),
-            ]]),
-            row(Ds, Plain, 8, 0xfc00_0000, 0xd800_0000, &[&[(Offset, 0, 16, 0), (Op, 17, 8, 0), (Address, 32, 8, 0), (Src0, 40, 8, 0), (Src1, 48, 8, 0), (Dst, 56, 8, 0)]]),
-            row(Flat, Plain, 8, 0xfc00_c000, 0xdc00_0000, &[FLAT]),
-            row(Scratch, Plain, 8, 0xfc00_c000, 0xdc00_4000, &[FLAT, &[(Base, 48, 7, 0)]]),
-            row(Global, Plain, 8, 0xfc00_c000, 0xdc00_8000, &[FLAT, &[(Base, 48, 7, 0)]]),
-            row(Buffer, Plain, 8, 0xfc00_0000, 0xe000_0000, &[&[
-                (Offset, 0, 12, 0), (Offen, 12, 1, 0), (Idxen, 13, 1, 0), (Glc, 14, 1, 0), (Slc, 17, 1, 0), (Op, 18, 7, 0),
-                (Address, 32, 8, 0), (Dst, 40, 8, 0), (Base, 48, 5, 2), (ScalarOffset, 56, 8, 0),
-            ]]),
-        ],
-    }
-};

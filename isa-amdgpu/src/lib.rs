@@ -21,7 +21,9 @@
 pub mod bundle;
 mod check;
 mod decode;
+mod dual;
 mod encode;
+mod immediates;
 mod inst;
 mod layout;
 mod modifiers;
@@ -33,9 +35,11 @@ pub mod target;
 
 pub use check::{IllegalInst, Problem};
 pub use decode::DecodeError;
+pub use dual::{Decoded, Dual};
+pub use immediates::{Delay, DelayAlu, Depctr, HwReg, PairedWait, Waitcnt};
 pub use inst::{Form, Inst};
-pub use modifiers::{Dpp, DppControl, HwReg, Modifiers, Omod, Sdwa, Select, Unused, Waitcnt};
-pub use opcode::{Class, Flag, Format, Opcode, OpcodeInfo, OperandInfo};
+pub use modifiers::{Dpp, DppControl, Modifiers, Omod, Scope, Sdwa, Select, TemporalHint, Unused};
+pub use opcode::{Class, Encoding, Flag, Format, Opcode, OpcodeInfo, OperandInfo};
 pub use operand::{InlineFloat, Operand, Special, Type, is_inline_constant};
 pub use print::Assembly;
 pub use target::{

@@ -1,7 +1,5 @@
 //! Everything in an instruction besides its opcode and operands.
 
-use crate::target::Target;
-
 /// The flags and immediates of an instruction. Those that an opcode or form lacks must stay at zero.
 ///
 /// In the masks, bit `i` belongs to source `i`.
@@ -14,7 +12,7 @@ pub struct Modifiers {
     /// Negates the high halves in packed arithmetic.
     pub neg_hi: u8,
     /// Reads the high half of a 16-bit source, or feeds it to the low half of packed arithmetic.
-    /// Bit 3 writes the high half of a VOP3 result.
+    /// Bit 3 writes the high half of a 16-bit result. This is also what `v0.h` means, in every form.
     pub op_sel: u8,
     /// Feeds a source's high half to the high half of packed arithmetic, so it is normally all ones
     /// there; [`Inst::new`](crate::Inst::new) sets it. In `v_mad_mix*` it marks f16 sources.
@@ -23,20 +21,70 @@ pub struct Modifiers {
     pub clamp: bool,
     /// Scales a float result.
     pub omod: Omod,
-    /// Bypasses the nearest cache; on an atomic, returns the old value.
+    /// DPP reads disabled lanes too: `fi`.
+    pub fetch_inactive: bool,
+    /// On an atomic, on every target, returns the old value. Otherwise it bypasses the nearest cache;
+    /// CDNA 3 calls it `sc0`.
     pub glc: bool,
-    /// Streams through the L2 cache.
+    /// Streams through the L2 cache; CDNA 3 calls it `nt`.
     pub slc: bool,
+    /// RDNA 1 and 2: bypasses the L1 cache. RDNA 3: does not allocate in the last-level cache.
+    pub dlc: bool,
+    /// CDNA 3: the high bit of the scope.
+    pub sc1: bool,
+    /// RDNA 4: how far the access is coherent.
+    pub scope: Scope,
+    /// RDNA 4: how long the data is likely to be needed.
+    pub th: TemporalHint,
     /// A buffer access has an offset in its address operand.
     pub offen: bool,
     /// A buffer access has an index in its address operand.
     pub idxen: bool,
     /// The second offset of a two-address LDS access, in elements.
     pub offset1: u8,
-    /// The immediate of SOPK and SOPP: a number, a branch distance, a [`Waitcnt`] or a [`HwReg`].
+    /// The immediate of SOPK and SOPP: a number, a branch distance, or a packed value such as a
+    /// [`Waitcnt`](crate::Waitcnt).
     pub simm16: u16,
     /// The byte offset of a memory access; the first offset, in elements, of a two-address one.
     pub offset: i32,
+}
+
+/// Who sees an access, or which caches an operation reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    /// One compute unit.
+    #[default]
+    Cu,
+    /// A shader engine, and so a whole work-group processor.
+    Se,
+    /// The device.
+    Device,
+    /// Every agent.
+    System,
+}
+
+impl Scope {
+    /// Every value, in the order of the encoding.
+    pub const ALL: [Scope; 4] = [Self::Cu, Self::Se, Self::Device, Self::System];
+}
+
+/// The `th` of an access. `TH_ATOMIC_RETURN` is [`Modifiers::glc`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TemporalHint {
+    /// No hint.
+    #[default]
+    Regular,
+    /// Unlikely to be used again.
+    NonTemporal,
+    /// Likely to be used again. Not for atomics.
+    HighTemporal,
+    /// A vector load of less than system scope after which the data is dead.
+    LastUse,
+}
+
+impl TemporalHint {
+    /// Every value, in the order of the encoding.
+    pub const ALL: [TemporalHint; 4] = [Self::Regular, Self::NonTemporal, Self::HighTemporal, Self::LastUse];
 }
 
 /// The output modifier. Hardware ignores it in IEEE mode and where result denormals are kept.
@@ -132,6 +180,13 @@ pub enum DppControl {
     RowBcast15,
     /// From lane 31, into the upper two rows.
     RowBcast31,
+    /// From one lane of the row, 0 to 15.
+    RowShare(u8),
+    /// From the lane whose index differs in these bits, 0 to 15.
+    RowXmask(u8),
+    /// DPP8: three bits for each lane of eight name its source there; see [`DppControl::lanes`].
+    /// Both masks are all ones, and `bound_ctrl` is off.
+    Lanes([u8; 3]),
 }
 
 impl DppControl {
@@ -147,18 +202,37 @@ impl DppControl {
         (Self::RowBcast31, 0x143, "row_bcast:31"),
     ];
 
-    /// The `dpp_ctrl` field, unless a distance is out of range.
+    /// The DPP8 control in which lane `i` of each eight reads lane `sources[i]`.
+    pub fn lanes(sources: [u8; 8]) -> DppControl {
+        Self::from_lane_bits(sources.iter().rfold(0, |bits, &lane| (bits << 3) | u32::from(lane & 7)))
+    }
+
+    pub(crate) fn from_lane_bits(bits: u32) -> DppControl {
+        let [low, middle, high, _] = bits.to_le_bytes();
+        Self::Lanes([low, middle, high])
+    }
+
+    /// The inverse of [`DppControl::lanes`].
+    pub fn lane_sources(self) -> Option<[u8; 8]> {
+        let bits = self.code().filter(|_| matches!(self, Self::Lanes(_)))?;
+        Some(std::array::from_fn(|lane| (bits >> (3 * lane)) as u8 & 7))
+    }
+
+    /// The `dpp_ctrl` field or the lanes of DPP8, unless a distance is out of range.
     pub fn code(self) -> Option<u32> {
         match self {
             Self::QuadPerm(lanes) => Some(lanes.into()),
             Self::RowShl(by @ 1..16) => Some(0x100 + u32::from(by)),
             Self::RowShr(by @ 1..16) => Some(0x110 + u32::from(by)),
             Self::RowRor(by @ 1..16) => Some(0x120 + u32::from(by)),
+            Self::RowShare(lane @ 0..16) => Some(0x150 + u32::from(lane)),
+            Self::RowXmask(mask @ 0..16) => Some(0x160 + u32::from(mask)),
+            Self::Lanes([low, middle, high]) => Some(u32::from_le_bytes([low, middle, high, 0])),
             _ => Self::FIXED.iter().find(|row| row.0 == self).map(|row| row.1),
         }
     }
 
-    /// The inverse of [`DppControl::code`].
+    /// The inverse of [`DppControl::code`], for all but DPP8.
     pub fn from_code(code: u32) -> Option<DppControl> {
         let by = code as u8 & 15;
         match code {
@@ -166,6 +240,8 @@ impl DppControl {
             0x101..=0x10f => Some(Self::RowShl(by)),
             0x111..=0x11f => Some(Self::RowShr(by)),
             0x121..=0x12f => Some(Self::RowRor(by)),
+            0x150..=0x15f => Some(Self::RowShare(by)),
+            0x160..=0x16f => Some(Self::RowXmask(by)),
             _ => Self::FIXED.iter().find(|row| row.1 == code).map(|row| row.0),
         }
     }
@@ -184,75 +260,9 @@ pub struct Dpp {
     pub bound_ctrl: bool,
 }
 
-/// How many operations of each kind `s_waitcnt` lets stay outstanding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Waitcnt {
-    /// Vector memory.
-    pub vm: u8,
-    /// Exports.
-    pub exp: u8,
-    /// LDS, scalar memory and messages.
-    pub lgkm: u8,
-}
-
-impl Waitcnt {
-    /// Waits for nothing.
-    pub const NONE: Waitcnt = Waitcnt { vm: u8::MAX, exp: u8::MAX, lgkm: u8::MAX };
-    /// Waits for everything.
-    pub const ALL: Waitcnt = Waitcnt { vm: 0, exp: 0, lgkm: 0 };
-
-    /// The `simm16`. A count past the target's maximum becomes that maximum, which does not wait.
-    pub fn pack(self, target: &Target) -> u16 {
-        let most = target.counters;
-        let [vm, exp, lgkm] =
-            [self.vm.min(most.vm), self.exp.min(most.exp), self.lgkm.min(most.lgkm)].map(u16::from);
-        (vm & 15) | (exp << 4) | (lgkm << 8) | (vm >> 4 << 14)
-    }
-
-    /// The inverse of [`Waitcnt::pack`].
-    pub fn unpack(target: &Target, simm16: u16) -> Waitcnt {
-        let most = target.counters;
-        let vm = (simm16 & 15) | (simm16 >> 14 << 4);
-        Waitcnt {
-            vm: vm as u8 & most.vm,
-            exp: (simm16 >> 4) as u8 & most.exp,
-            lgkm: (simm16 >> 8) as u8 & most.lgkm,
-        }
-    }
-}
-
-/// The bit field of a hardware register that `s_getreg` and `s_setreg` name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct HwReg {
-    /// The register, such as [`HwReg::MODE`].
-    pub id: u8,
-    /// The lowest bit.
-    pub offset: u8,
-    /// The width, 1 to 32.
-    pub bits: u8,
-}
-
-impl HwReg {
-    /// From bit 0, two bits each: f32 rounding, f16/f64 rounding, f32 denormals, f16/f64 denormals.
-    /// Bit 8 is DX10 clamp and bit 9 is IEEE.
-    pub const MODE: u8 = 1;
-    /// Where the wave runs.
-    pub const HW_ID: u8 = 4;
-    /// The top 16 bits of the private aperture, then those of the shared one.
-    pub const SH_MEM_BASES: u8 = 15;
-
-    /// A field of MODE.
-    pub const fn mode(offset: u8, bits: u8) -> HwReg {
-        HwReg { id: Self::MODE, offset, bits }
-    }
-
-    /// The `simm16`.
-    pub const fn pack(self) -> u16 {
-        (self.id as u16 & 63) | ((self.offset as u16 & 31) << 6) | ((self.bits.wrapping_sub(1) as u16) << 11)
-    }
-
-    /// The inverse of [`HwReg::pack`].
-    pub const fn unpack(simm16: u16) -> HwReg {
-        HwReg { id: simm16 as u8 & 63, offset: (simm16 >> 6) as u8 & 31, bits: (simm16 >> 11) as u8 + 1 }
+impl Dpp {
+    /// Writes every lane that has a source.
+    pub const fn new(control: DppControl) -> Dpp {
+        Dpp { control, row_mask: 15, bank_mask: 15, bound_ctrl: false }
     }
 }

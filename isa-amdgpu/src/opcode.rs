@@ -3,20 +3,25 @@
 //! The rows live in the files beside this one, grouped under their format and signature:
 //!
 //! ```text
-//! Vop2 (Vgpr F32 = Vsrc F32, Vsrc F32) {       results = sources, each a Class and a Type
-//!     VAddF32 "v_add_f32" [1] Commutative;     number in each Generation, then Flags
-//!     VSubF32 "v_sub_f32" [2] => VSubrevF32;   the opcode that takes the sources swapped
+//! Vop2 (Vgpr F32 = Vsrc F32, Vsrc F32) {                      results = sources, each a Class and a Type
+//!     VAddF32 "v_add_f32" [1, 1, 3, 3, 3] Commutative;        number in each Generation, then Flags
+//!     VSubF32 "v_sub_f32" [2, 2, 4, 4, 4] => VSubrevF32;      the opcode that takes the sources swapped
+//!     VFmacF32 "v_fmac_f32" if FmacF32 [_, 59, 43, 43, 43];   a Feature that it needs; `_` is absent
+//!     VMaxF32 "v_max_f32" [11, 11, 16, 16, 22 "v_max_num_f32"];
 //! }
 //! ```
+//!
+//! After a number may stand another format, which holds for that generation, and another mnemonic,
+//! which holds from there on; one in the gfx8 column holds only there.
 //!
 //! Each file's macro appends its rows and hands them to the next, so that one enum comes out.
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::operand::Type;
-use crate::target::{Generation, Target};
+use crate::target::{Feature, Generation, Target};
 
 #[macro_use]
 mod compare;
@@ -32,7 +37,7 @@ mod vector;
 mod vop3;
 
 /// The encoding family of an opcode, as AMD's manuals name them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Format {
     Sop1,
@@ -65,6 +70,11 @@ impl Format {
         matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc | Self::Vop3 | Self::Vop3p)
     }
 
+    /// Vector ALU with a 32-bit form.
+    pub const fn has_short_form(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
+    }
+
     /// Vector memory, which does not include [`Format::Ds`].
     pub const fn is_vmem(self) -> bool {
         matches!(self, Self::Flat | Self::Global | Self::Scratch | Self::Buffer)
@@ -76,13 +86,16 @@ impl Format {
 pub enum Class {
     /// SGPRs, or a writable special register.
     Sgpr,
-    /// VGPRs.
+    /// VGPRs. From CDNA 2 on, the data of a memory access may all be AGPRs instead.
     Vgpr,
+    /// AGPRs.
+    Agpr,
     /// Any scalar register or constant.
     Ssrc,
     /// Any register or constant. The 32-bit form wants a VGPR everywhere but in the first source.
     Vsrc,
-    /// One bit per lane, in SGPRs. Only VCC in the forms that have no field for it.
+    /// One bit per lane, in as many SGPRs as the wave size needs, whatever the [`Type`]. Only VCC in
+    /// the forms that have no field for it, and `Off` for a `v_cmpx` that writes only EXEC.
     Mask,
     /// Always [`Operand::Literal`](crate::Operand::Literal).
     Literal,
@@ -90,7 +103,8 @@ pub enum Class {
     /// returns into the start of its data.
     Returned,
     /// The per-lane address. `global_*` takes 32 bits beside a base and 64 without one; `scratch_*`
-    /// takes either this or a base; `buffer_*` takes one VGPR for each of `idxen` and `offen`.
+    /// takes this or a base, or on some targets both or neither; `buffer_*` takes one VGPR for each of
+    /// `idxen` and `offen`.
     Address,
     /// The scalar base address or buffer descriptor; `global_*` and `scratch_*` allow `Off`.
     Base,
@@ -166,21 +180,47 @@ pub enum Flag {
     SignModifiers,
     /// Each source is f32, or with its `op_sel_hi` bit the f16 half that `op_sel` picks.
     MixedPrecision,
+    /// A VOP3P opcode whose `op_sel` is always 0 and whose `op_sel_hi` is always all ones.
+    WholeSources,
+    /// `neg` marks which of the first two sources hold signed elements.
+    NegMeansSigned,
+    /// Bit 0 of `op_sel` reads disabled lanes too, and bit 1 reads them as 0.
+    Permlane,
+    /// `simm16` is a truth table: bit `4a + 2b + c` is the result for the bits of the three sources.
+    TruthTable,
+    /// The last source is a 16-bit operand where those can be either half of a register.
+    HalfLastSource,
+    /// Has no DPP form although its operands would allow one.
+    NoDpp,
+    /// A cache operation that takes a scope where the target has them.
+    Scoped,
+}
+
+/// An opcode as one generation has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    /// LLVM's name there, without a suffix for the form.
+    pub mnemonic: &'static str,
+    /// The shortest format that it has there.
+    pub format: Format,
+    /// The number within that format.
+    pub number: u16,
 }
 
 /// The description of an opcode.
 #[derive(Debug)]
 pub struct OpcodeInfo {
-    /// LLVM's name, without a suffix for the form.
+    /// LLVM's name on gfx9, or else on the first generation that has it; see [`Opcode::encoding`].
     pub mnemonic: &'static str,
-    /// The shortest format that it has.
+    /// Its format there. Only VALU opcodes change format, and only to another VALU format.
     pub format: Format,
     /// The signature: results, then sources, as in assembly.
     pub operands: &'static [OperandInfo],
     /// How many of `operands` are results.
     pub result_count: usize,
-    numbers: [u16; 1],
-    flags: u32,
+    encodings: [Option<Encoding>; Generation::COUNT],
+    needs: Option<Feature>,
+    flags: u64,
     swapped: Option<Opcode>,
 }
 
@@ -200,15 +240,11 @@ impl OpcodeInfo {
         &self.operands[self.result_count..]
     }
 
-    /// The number within its format, if `target` has the opcode.
-    pub fn number(&self, target: &Target) -> Option<u16> {
-        (target.generation == Generation::Gfx9).then_some(self.numbers[0])
-    }
-
     /// Whether source `index` takes `neg` and `abs`, in the forms that have them.
     pub fn takes_sign_modifiers(&self, index: usize) -> bool {
         self.sources().get(index).is_some_and(|source| {
-            source.class == Class::Vsrc && (source.ty.is_float() || self.has(Flag::SignModifiers))
+            let value = self.format.is_valu() && matches!(source.class, Class::Vsrc | Class::Ssrc);
+            value && (source.ty.is_float() || self.has(Flag::SignModifiers))
         })
     }
 
@@ -219,8 +255,8 @@ impl OpcodeInfo {
 }
 
 /// A row's flags, with those that follow from the rest of the row.
-const fn flag_bits(format: Format, operands: &[OperandInfo], listed: &[Flag]) -> u32 {
-    const fn bit(flag: Flag) -> u32 {
+const fn flag_bits(format: Format, operands: &[OperandInfo], listed: &[Flag]) -> u64 {
+    const fn bit(flag: Flag) -> u64 {
         1 << flag as u32
     }
     let (mut bits, mut i) = (0, 0);
@@ -256,24 +292,61 @@ macro_rules! signature {
     };
 }
 
+macro_rules! number {
+    (_) => {
+        None
+    };
+    ($number:literal) => {
+        Some($number)
+    };
+}
+
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr) => {
+        Some($value)
+    };
+}
+
+/// One generation's column of a row: the number, and the format and mnemonic where they differ.
+type Cell = (Option<u16>, Option<Format>, Option<&'static str>);
+
 const fn row(
     mnemonic: &'static str,
     format: Format,
     (operands, result_count): (&'static [OperandInfo], usize),
-    numbers: [u16; 1],
+    cells: [Cell; Generation::COUNT],
+    needs: Option<Feature>,
     flags: &[Flag],
-    swapped: &[Opcode],
+    swapped: Option<Opcode>,
 ) -> OpcodeInfo {
+    let (mut encodings, mut name, mut column) = ([None; Generation::COUNT], mnemonic, 0);
+    while column < Generation::COUNT {
+        let (number, other_format, other_name) = cells[column];
+        if let Some(other) = other_name {
+            name = other;
+        } else if column == Generation::Gfx9 as usize {
+            name = mnemonic;
+        }
+        if let Some(number) = number {
+            let format = if let Some(other) = other_format { other } else { format };
+            encodings[column] = Some(Encoding { mnemonic: name, format, number });
+        }
+        column += 1;
+    }
     let flags = flag_bits(format, operands, flags);
-    let swapped = swapped.first().copied();
-    OpcodeInfo { mnemonic, format, operands, result_count, numbers, flags, swapped }
+    OpcodeInfo { mnemonic, format, operands, result_count, encodings, needs, flags, swapped }
 }
 
 macro_rules! define_opcodes {
     ([] $($format:ident $signature:tt {
-        $($name:ident $mnemonic:literal $numbers:tt $($flag:ident)* $(=> $swapped:ident)?;)*
+        $($name:ident $mnemonic:literal $(if $needs:ident)?
+            [$($number:tt $($other_format:ident)? $($other_name:literal)?),*]
+            $($flag:ident)* $(=> $swapped:ident)?;)*
     })*) => {
-        /// An operation, whatever its form or generation: LLVM's gfx9 mnemonic in camel case.
+        /// An operation, whatever its form or generation: [`OpcodeInfo::mnemonic`] in camel case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[allow(missing_docs)]
         pub enum Opcode {
@@ -289,9 +362,10 @@ macro_rules! define_opcodes {
             $mnemonic,
             Format::$format,
             signature!($signature),
-            $numbers,
+            [$((number!($number), optional!($(Format::$other_format)?), optional!($($other_name)?))),*],
+            optional!($(Feature::$needs)?),
             &[$(Flag::$flag),*],
-            &[$(Opcode::$swapped)?],
+            optional!($(Opcode::$swapped)?),
         ),)*)*];
     };
 }
@@ -304,7 +378,29 @@ impl Opcode {
         &TABLE[self as usize]
     }
 
-    /// Finds an opcode by its mnemonic, which has no `_e32` or other suffix for the form.
+    /// Its name, format and number on `target`, if that has it.
+    pub fn encoding(self, target: &Target) -> Option<Encoding> {
+        let info = self.info();
+        info.encodings[target.generation as usize]
+            .filter(|_| info.needs.is_none_or(|needs| target.has(needs)))
+    }
+
+    /// Whether `target` has it.
+    pub fn exists(self, target: &Target) -> bool {
+        self.encoding(target).is_some()
+    }
+
+    /// The shortest format that it has on `target`.
+    pub fn format(self, target: &Target) -> Format {
+        self.encoding(target).map_or(self.info().format, |encoding| encoding.format)
+    }
+
+    /// LLVM's name for it on `target`.
+    pub fn mnemonic(self, target: &Target) -> &'static str {
+        self.encoding(target).map_or(self.info().mnemonic, |encoding| encoding.mnemonic)
+    }
+
+    /// Finds an opcode by its [`OpcodeInfo::mnemonic`].
     pub fn from_name(mnemonic: &str) -> Option<Opcode> {
         static BY_NAME: LazyLock<HashMap<&str, Opcode>> =
             LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.info().mnemonic, opcode)).collect());
@@ -313,19 +409,24 @@ impl Opcode {
 
     /// Finds an opcode by its number within `format`.
     pub fn from_number(target: &Target, format: Format, number: u16) -> Option<Opcode> {
-        static BY_NUMBER: LazyLock<HashMap<(usize, Format, u16), Opcode>> = LazyLock::new(|| {
-            let keys = |opcode: Opcode| {
-                let OpcodeInfo { format, numbers, .. } = *opcode.info();
-                numbers.into_iter().enumerate().map(move |(column, number)| {
-                    ((column + Generation::Gfx9 as usize, format, number), opcode)
-                })
-            };
-            Opcode::ALL.iter().copied().flat_map(keys).collect()
+        /// For each generation. Chips of one generation may give one number to different opcodes.
+        static SORTED: [OnceLock<Vec<(Format, u16, Opcode)>>; Generation::COUNT] =
+            [const { OnceLock::new() }; _];
+        let column = target.generation as usize;
+        let sorted = SORTED[column].get_or_init(|| {
+            let entry =
+                |&opcode: &Opcode| opcode.info().encodings[column].map(|at| (at.format, at.number, opcode));
+            let mut entries: Vec<_> = Opcode::ALL.iter().filter_map(entry).collect();
+            entries.sort_unstable();
+            entries
         });
-        BY_NUMBER.get(&(target.generation as usize, format, number)).copied()
+        let start = sorted.partition_point(|entry| (entry.0, entry.1) < (format, number));
+        let candidates = sorted[start..].iter().take_while(|entry| (entry.0, entry.1) == (format, number));
+        candidates.map(|entry| entry.2).find(|opcode| opcode.exists(target))
     }
 
-    /// The opcode that gives the same results with the first two sources swapped.
+    /// The opcode that gives the same results with the first two sources swapped. A target that has
+    /// this one may lack that one.
     pub fn swapped(self) -> Option<Opcode> {
         if self.info().has(Flag::Commutative) { Some(self) } else { self.info().swapped }
     }
@@ -340,7 +441,6 @@ impl fmt::Display for Opcode {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::GFX900;
 
     #[test]
     fn names_and_numbers_lead_back_to_their_opcode() {
@@ -348,10 +448,11 @@ mod tests {
             let info = opcode.info();
             assert_eq!(format!("{opcode:?}").to_lowercase(), info.mnemonic.replace('_', ""));
             assert_eq!(Opcode::from_name(info.mnemonic), Some(opcode));
-            assert_eq!(
-                Opcode::from_number(&GFX900, info.format, info.number(&GFX900).unwrap()),
-                Some(opcode)
-            );
+            assert!(Target::all().iter().any(|target| opcode.exists(target)), "{opcode}");
+            for target in Target::all() {
+                let Some(Encoding { format, number, .. }) = opcode.encoding(target) else { continue };
+                assert_eq!(Opcode::from_number(target, format, number), Some(opcode), "{target}");
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Registers and constants, and which constants cost no literal.
 
-use crate::target::Target;
+use crate::target::{Feature, Target};
 
 /// The width of an operand, and how a constant in its place is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,10 @@ pub enum Type {
     PkB16,
     /// Two f16 values. An inline float fills the low half and clears the high one.
     PkF16,
+    /// Two dwords. A constant is a 32-bit one in the low half, so only that half should be selected.
+    PkB32,
+    /// Two f32 values, with constants as for [`Type::PkB32`].
+    PkF32,
 }
 
 impl Type {
@@ -32,7 +36,7 @@ impl Type {
         match self {
             Self::B16 | Self::F16 => 16,
             Self::B32 | Self::F32 | Self::PkB16 | Self::PkF16 => 32,
-            Self::B64 | Self::I64 | Self::F64 => 64,
+            Self::B64 | Self::I64 | Self::F64 | Self::PkB32 | Self::PkF32 => 64,
             Self::B96 => 96,
             Self::B128 => 128,
             Self::B256 => 256,
@@ -47,11 +51,16 @@ impl Type {
 
     /// Whether it is one or two floats.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PkF16)
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PkF16 | Self::PkF32)
+    }
+
+    /// The bits of it that a constant gives.
+    const fn constant_width(self) -> u32 {
+        if matches!(self, Self::PkB32 | Self::PkF32) { 32 } else { self.bits() }
     }
 
     fn mask(self) -> u64 {
-        u64::MAX >> 64u32.saturating_sub(self.bits())
+        u64::MAX >> 64u32.saturating_sub(self.constant_width())
     }
 }
 
@@ -78,10 +87,20 @@ pub enum Special {
     Vccz,
     Execz,
     Scc,
+    /// Reads as zero and drops what is written to it, whether as 32 bits or as 64.
+    Null,
+    /// Free for the sequence that stands in for a trap.
+    Ttmp2,
+    /// The group's y and z, with [`Feature::GroupIdInTtmp`].
+    Ttmp7,
+    /// Bits 25 to 29 are the wave's index in its group, with [`Feature::GroupIdInTtmp`].
+    Ttmp8,
+    /// The group's x, with [`Feature::GroupIdInTtmp`].
+    Ttmp9,
 }
 
 /// Register, name, operand code, dwords; in the order of the enum.
-const SPECIALS: [(Special, &str, u16, u8); 17] = [
+const SPECIALS: [(Special, &str, u16, u8); 22] = [
     (Special::Vcc, "vcc", 106, 2),
     (Special::VccLo, "vcc_lo", 106, 1),
     (Special::VccHi, "vcc_hi", 107, 1),
@@ -99,6 +118,11 @@ const SPECIALS: [(Special, &str, u16, u8); 17] = [
     (Special::Vccz, "src_vccz", 251, 1),
     (Special::Execz, "src_execz", 252, 1),
     (Special::Scc, "src_scc", 253, 1),
+    (Special::Null, "null", 125, 1),
+    (Special::Ttmp2, "ttmp2", 110, 1),
+    (Special::Ttmp7, "ttmp7", 115, 1),
+    (Special::Ttmp8, "ttmp8", 116, 1),
+    (Special::Ttmp9, "ttmp9", 117, 1),
 ];
 
 impl Special {
@@ -112,7 +136,8 @@ impl Special {
         SPECIALS[self as usize].1
     }
 
-    /// Its number among the scalar operands, where SGPRs start at 0.
+    /// Its number among the scalar operands, where SGPRs start at 0. It is the same on every target:
+    /// that gfx11 swaps `m0` and `null` is the encoder's business.
     pub const fn code(self) -> u16 {
         SPECIALS[self as usize].2
     }
@@ -120,6 +145,24 @@ impl Special {
     /// Its width.
     pub const fn dwords(self) -> u8 {
         SPECIALS[self as usize].3
+    }
+
+    /// Whether it can be an operand of `dwords` registers.
+    pub const fn fits(self, dwords: u8) -> bool {
+        self.dwords() == dwords || (matches!(self, Special::Null) && dwords == 2)
+    }
+
+    /// Whether instructions for `target` can name it.
+    pub fn exists(self, target: &Target) -> bool {
+        use Special::*;
+        match self {
+            FlatScratch | FlatScratchLo | FlatScratchHi => u32::from(self.code()) >= target.sgprs.addressable,
+            SharedBase | SharedLimit | PrivateBase | PrivateLimit => target.has(Feature::ApertureRegs),
+            Vccz | Execz => target.has(Feature::ZeroFlagOperands),
+            Null => target.has(Feature::NullRegister),
+            Ttmp2 | Ttmp7 | Ttmp8 | Ttmp9 => target.has(Feature::Ttmps),
+            Vcc | VccLo | VccHi | Exec | ExecLo | ExecHi | M0 | Scc => true,
+        }
     }
 
     /// Whether it is storage, as opposed to a value that can only be an ALU source.
@@ -168,7 +211,7 @@ impl InlineFloat {
         let (_, half, single, double) = FLOATS[self as usize];
         match ty {
             Type::F16 | Type::PkF16 => Some(half.into()),
-            Type::B32 | Type::F32 | Type::PkB16 => Some(single.into()),
+            Type::B32 | Type::F32 | Type::PkB16 | Type::PkB32 | Type::PkF32 => Some(single.into()),
             Type::B64 | Type::I64 | Type::F64 => Some(double),
             _ => None,
         }
@@ -192,6 +235,8 @@ pub enum Operand {
     Sgpr { first: u8, dwords: u8 },
     /// Consecutive VGPRs.
     Vgpr { first: u8, dwords: u8 },
+    /// Consecutive accumulation registers.
+    Agpr { first: u8, dwords: u8 },
     /// A named scalar register.
     Special(Special),
     /// An inline integer, -16 to 64.
@@ -209,6 +254,19 @@ impl Operand {
     pub const EXEC: Operand = Operand::Special(Special::Exec);
     /// `m0`.
     pub const M0: Operand = Operand::Special(Special::M0);
+
+    /// `null`.
+    pub const NULL: Operand = Operand::Special(Special::Null);
+
+    /// VCC as a lane mask: `vcc_lo` in wave32.
+    pub const fn vcc(target: &Target) -> Operand {
+        if target.wave_size == 32 { Operand::Special(Special::VccLo) } else { Operand::VCC }
+    }
+
+    /// EXEC as a lane mask: `exec_lo` in wave32.
+    pub const fn exec(target: &Target) -> Operand {
+        if target.wave_size == 32 { Operand::Special(Special::ExecLo) } else { Operand::EXEC }
+    }
 
     /// One SGPR.
     pub const fn sgpr(index: u8) -> Operand {
@@ -230,9 +288,14 @@ impl Operand {
         Operand::Vgpr { first, dwords }
     }
 
+    /// `dwords` AGPRs from `first` up.
+    pub const fn agprs(first: u8, dwords: u8) -> Operand {
+        Operand::Agpr { first, dwords }
+    }
+
     /// The inline constant that an operand of type `ty` reads as `bits`. Bits above its width are ignored.
     pub fn inline(bits: u64, ty: Type) -> Option<Operand> {
-        let unused = 64u32.checked_sub(ty.bits())?;
+        let unused = 64u32.checked_sub(ty.constant_width())?;
         let signed = ((bits << unused) as i64) >> unused;
         if (-16..=64).contains(&signed) {
             return Some(Operand::Int(signed as i8));
@@ -270,7 +333,9 @@ impl Operand {
     /// The width of a register; 0 for anything else.
     pub const fn dwords(self) -> u8 {
         match self {
-            Operand::Sgpr { dwords, .. } | Operand::Vgpr { dwords, .. } => dwords,
+            Operand::Sgpr { dwords, .. } | Operand::Vgpr { dwords, .. } | Operand::Agpr { dwords, .. } => {
+                dwords
+            }
             Operand::Special(special) => special.dwords(),
             _ => 0,
         }
@@ -278,7 +343,15 @@ impl Operand {
 
     /// Whether it is a register of any kind.
     pub const fn is_register(self) -> bool {
-        matches!(self, Operand::Sgpr { .. } | Operand::Vgpr { .. } | Operand::Special(_))
+        matches!(
+            self,
+            Operand::Sgpr { .. } | Operand::Vgpr { .. } | Operand::Agpr { .. } | Operand::Special(_)
+        )
+    }
+
+    /// Whether it is in the accumulation file.
+    pub const fn is_agpr(self) -> bool {
+        matches!(self, Operand::Agpr { .. })
     }
 
     /// Whether it is in the vector file.
@@ -289,6 +362,7 @@ impl Operand {
     /// Whether a VALU instruction reads it over the constant bus.
     pub const fn uses_constant_bus(self) -> bool {
         matches!(self, Operand::Sgpr { .. } | Operand::Special(_) | Operand::Literal(_))
+            && !matches!(self, Operand::Special(Special::Null))
     }
 
     /// The 9-bit source code.
@@ -296,7 +370,7 @@ impl Operand {
         match self {
             Operand::Off => 0,
             Operand::Sgpr { first, .. } => first.into(),
-            Operand::Vgpr { first, .. } => FIRST_VGPR + u16::from(first),
+            Operand::Vgpr { first, .. } | Operand::Agpr { first, .. } => FIRST_VGPR + u16::from(first),
             Operand::Special(special) => special.code(),
             Operand::Int(value @ 0..) => FIRST_INT + value as u16,
             Operand::Int(value) => FIRST_NEGATIVE_INT + !value as u16,
@@ -308,12 +382,12 @@ impl Operand {
     /// The inverse of [`Operand::code`], for anything but a literal.
     pub(crate) fn from_code(target: &Target, code: u16, dwords: u8) -> Option<Operand> {
         Some(match code {
-            _ if u32::from(code) < target.sgprs.usable => Operand::sgprs(code as u8, dwords),
+            _ if u32::from(code) < target.sgprs.addressable => Operand::sgprs(code as u8, dwords),
             FIRST_INT..FIRST_NEGATIVE_INT => Operand::Int((code - FIRST_INT) as i8),
             FIRST_NEGATIVE_INT..=208 => Operand::Int(!((code - FIRST_NEGATIVE_INT) as i8)),
             FIRST_FLOAT..=248 => Operand::Float(FLOATS[usize::from(code - FIRST_FLOAT)].0),
             FIRST_VGPR.. => Operand::vgprs(code as u8, dwords),
-            _ => Operand::Special(Special::all().find(|reg| reg.code() == code && reg.dwords() == dwords)?),
+            _ => Operand::Special(Special::all().find(|reg| reg.code() == code && reg.fits(dwords))?),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ptx2gcn_isa_amdgpu::{Flag, Format, HwReg, Inst, Opcode, Operand, Special, Type};
+use ptx2gcn_isa_amdgpu::{Flag, Format, HwReg, Inst, Opcode, Operand, Special, Target, Type};
 
 use crate::device::{InstructionProfile, Statistics};
 use crate::entry::Entry;
@@ -29,14 +29,14 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    fn new(address: u64, inst: Inst) -> Result<Step, FaultKind> {
+    fn new(target: &Target, address: u64, inst: Inst) -> Result<Step, FaultKind> {
         let info = inst.opcode.info();
         let implicit = |flag, operand| RegSet::of(operand).when(info.has(flag));
         let uses_flat_scratch = matches!(info.format, Format::Flat | Format::Scratch);
         let hardware = RegSet::hardware(HwReg::unpack(inst.mods.simm16).id).when(info.has(Flag::HwReg));
         let mut step = Step {
             address,
-            size: inst.size() as u64,
+            size: inst.size(target) as u64,
             inst,
             format: info.format,
             action: Action::of(&inst).ok_or(FaultKind::Unsupported("this instruction"))?,
@@ -137,7 +137,7 @@ impl<'a> Program<'a> {
 
     fn add(&mut self, address: u64, inst: Inst) -> Result<usize, FaultKind> {
         inst.operands.iter().try_for_each(|&operand| self.check_declared(operand))?;
-        self.steps.push(Step::new(address, inst)?);
+        self.steps.push(Step::new(self.entry.target, address, inst)?);
         self.tallies.push(Tally::default());
         Ok(self.steps.len() - 1)
     }

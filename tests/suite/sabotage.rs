@@ -67,7 +67,7 @@ fn remove_each(opcode: Opcode, word: &str, scratch: &Path) -> Result<()> {
     let (mut at, mut removed) = (victim.code.start, 0);
     while at < victim.code.end {
         let inst = Inst::decode(&ptx2gcn_isa_amdgpu::GFX900, &victim.file[at..])?;
-        let size = inst.size();
+        let size = inst.size(&ptx2gcn_isa_amdgpu::GFX900);
         if inst.opcode == opcode {
             let mut file = victim.file.clone();
             file[at..victim.code.end].rotate_left(size);

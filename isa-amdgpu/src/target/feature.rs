@@ -30,9 +30,9 @@ pub enum Feature {
     FmaakF32,
     /// `v_fmac_f64`.
     FmacF64,
-    /// `v_pk_fmac_f16`.
-    PackedFmac,
-    /// `v_mul_legacy_f32` has a 32-bit form.
+    /// `v_minimum3_f32` and `v_maximum3_f32`, which propagate NaN.
+    Minimum3,
+    /// `v_mul_legacy_f32`. CDNA 2 and later have only a 64-bit form, which we leave out.
     MulLegacy,
     /// `v_dot2_f32_f16`, `v_dot4_u32_u8` and `v_dot8_u32_u4`.
     Dot,
@@ -50,8 +50,10 @@ pub enum Feature {
     Cdna3Insts,
     /// What gfx950 added, such as `v_bitop3_b32` and `v_permlane32_swap_b32`.
     Cdna4Insts,
-    /// `buffer_wbinvl1`, and on CDNA `buffer_invl2`.
+    /// `buffer_wbinvl1` and `buffer_wbinvl1_vol`.
     InvalidateL1,
+    /// `buffer_invl2`.
+    InvalidateL2,
     /// Float arithmetic, comparisons and conversions on the scalar unit.
     ScalarFloat,
     /// Conversions to and from 8-bit floats: FNUZ on gfx942, OCP elsewhere.
@@ -72,6 +74,12 @@ pub enum Feature {
     ApertureRegs,
     /// `null`, which reads as zero and drops what is written to it.
     NullRegister,
+    /// `src_vccz` and `src_execz` can be read.
+    ZeroFlagOperands,
+    /// The trap registers start at operand 108, where [`Special`](crate::Special) has them.
+    Ttmps,
+    /// `s_waitcnt_depctr` has the field `hold_cnt`.
+    HoldCount,
     /// Sub-dword addressing of VOP1, VOP2 and VOPC operands.
     Sdwa,
     /// SDWA takes scalar sources, constants and `omod`, and compares into any SGPRs.
@@ -90,12 +98,14 @@ pub enum Feature {
     OpSel,
     /// Every 16-bit operand can be either half of a VGPR, but the 32-bit forms reach only 128 of them.
     True16,
-    /// LLVM writes those halves as `v0.l` and `v0.h`.
+    /// LLVM takes those halves, as `v0.l` and `v0.h`. Elsewhere only `op_sel` opcodes reach a high half.
     HalfRegisterSyntax,
     /// `v_cmpx_*` writes EXEC alone.
     CmpxWritesOnlyExec,
     /// Two VALU operations can share one VOPD instruction.
     DualIssue,
+    /// Two moves in one VOPD instruction may read the same register bank.
+    DualMovesShareBank,
     /// A scalar load adds an SGPR and an immediate. Otherwise it takes one or the other.
     SmemBothOffsets,
     /// `scratch_*` may have neither address register.

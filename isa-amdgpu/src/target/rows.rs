@@ -55,7 +55,7 @@ const GCN3: Target = Target {
     high_half: HighHalf::Zeroed,
     features: Features::of(&[
         MadF32, MulLegacy, InvalidateL1, Sdwa, Dpp, DppAcrossRows, TrigReducedRange, IeeeMode, LdsNeedsM0,
-        LoadsWriteInOrder,
+        LoadsWriteInOrder, ZeroFlagOperands,
     ]),
 };
 
@@ -75,7 +75,7 @@ const VEGA: Target = Target {
     high_half: HighHalf::ByOpcode,
     ..GCN3.without(&[TrigReducedRange, LdsNeedsM0]).with(&[
         Xnack, GlobalInsts, ScratchInsts, PackedMath, ApertureRegs, SdwaScalar, OpSel, SmemBothOffsets, FastFmaF32,
-        MinMaxFlushes, UnalignedLds, UnalignedScratch, NegativeScratchOffsetBug, M0MovrelHazard,
+        MinMaxFlushes, UnalignedLds, UnalignedScratch, NegativeScratchOffsetBug, M0MovrelHazard, Ttmps,
     ])
 };
 
@@ -83,7 +83,7 @@ const VEGA20: Target = VEGA.with(&[SramEcc, FmaMix, FmacF32, Dot, DotSigned]);
 
 const CDNA1: Target = Target {
     vgprs: VgprFile { agprs: AgprFile::Separate, ..VEGA.vgprs },
-    ..VEGA20.with(&[Cdna1Insts, DotcF16, DotcI8, PackedFmac])
+    ..VEGA20.with(&[Cdna1Insts, DotcF16, DotcI8])
 };
 
 #[rustfmt::skip]
@@ -97,7 +97,7 @@ const CDNA2: Target = Target {
     text_padding: Some(TextPadding { align: 64, bytes: 1024, fill: S_NOP }),
     ..CDNA1.without(&[MulLegacy]).with(&[
         Cdna2Insts, PackedF32, FmacF64, GlobalAtomicAddF32, GlobalAtomicAddPkF16, AtomicMinMaxF64, PackedThreadId,
-        KernargPreload, DotResultHazard,
+        KernargPreload, InvalidateL2, DotResultHazard,
     ])
 };
 
@@ -106,7 +106,7 @@ const CDNA3: Target = Target {
     sgprs: SgprFile { tail_vcc: 6, tail_xnack: 6, ..CDNA2.sgprs },
     scratch: ScratchSetup::Architected,
     cache: CacheScheme::Cdna3,
-    ..CDNA2.without(&[MadF32, InvalidateL1]).with(&[
+    ..CDNA2.without(&[MadF32, InvalidateL1, InvalidateL2]).with(&[
         Cdna3Insts, FmaakF32, FlatAtomicAddF32, AtomicAddPk16, ScratchNoAddress, ScratchBothAddresses,
         AtomicAddKeepsDenormals, FineGrainedAtomics, TransForwardingHazard, DstSelForwardingHazard, ValuCoExecHazard,
         LongStoreDataHazard,
@@ -117,7 +117,7 @@ const CDNA4: Target = Target {
     lds_size: 163_840,
     lds_per_cu: 163_840,
     lds_granule: 1280,
-    ..CDNA3.with(&[Cdna4Insts, Fp8Conversions, PermlaneSwapHazard])
+    ..CDNA3.with(&[Cdna4Insts, Minimum3, Fp8Conversions, PermlaneSwapHazard])
 };
 
 /// What every RDNA chip starts from. The "compute unit" of these rows is a work-group processor.
@@ -148,7 +148,7 @@ const RDNA: Target = Target {
     text_padding: Some(TextPadding { align: 64, bytes: 192, fill: S_CODE_END }),
     high_half: HighHalf::Kept,
     ..VEGA.without(&[Xnack, MadF32, InvalidateL1, DppAcrossRows, NegativeScratchOffsetBug, M0MovrelHazard]).with(&[
-        FmaMix, FmacF32, FmaakF32, PackedFmac, AtomicMinMaxF64, NullRegister, Dpp8, Vop3Literal, CmpxWritesOnlyExec,
+        FmaMix, FmacF32, FmaakF32, AtomicMinMaxF64, NullRegister, Dpp8, Vop3Literal, CmpxWritesOnlyExec,
         WorkgroupProcessor, FlatCountsInOrder, PartialVccUpdatesVccz, FpAtomicToDenormModeHazard,
     ])
 };
@@ -168,7 +168,7 @@ const RDNA_DOTS: &[Feature] = &[Dot, DotSigned, DotcF16, DotcI8];
 const RDNA2: Target = Target {
     max_waves_per_simd: 16,
     vgprs: VgprFile { granule: 16, ..RDNA.vgprs },
-    ..RDNA.with(RDNA_DOTS).with(&[ScratchNoAddress])
+    ..RDNA.with(RDNA_DOTS).with(&[ScratchNoAddress, HoldCount])
 };
 
 /// What RDNA 3 and 3.5 share.
@@ -181,7 +181,9 @@ const GFX11: Target = Target {
     scratch: ScratchSetup::Architected,
     cache: CacheScheme::Rdna3,
     text_padding: Some(TextPadding { align: 128, bytes: 384, fill: S_CODE_END }),
-    ..RDNA2.without(&[DotSigned, DotcI8, AtomicMinMaxF64, Sdwa, SdwaScalar, FpAtomicToDenormModeHazard]).with(&[
+    ..RDNA2.without(&[
+        DotSigned, DotcI8, AtomicMinMaxF64, ZeroFlagOperands, Sdwa, SdwaScalar, FpAtomicToDenormModeHazard,
+    ]).with(&[
         GlobalAtomicAddF32, FlatAtomicAddF32, Vop3Dpp, True16, HalfRegisterSyntax, DualIssue, ScratchBothAddresses,
         AtomicAddKeepsDenormals, PackedThreadId, DelayAlu, D16WritesWholeVgpr, ScratchSwizzleBug, VcmpxPermlaneHazard,
         ValuPartialForwardingHazard, ValuMaskWriteHazard,
@@ -214,7 +216,7 @@ const RDNA4: Target = Target {
         ValuMaskWriteHazard,
     ]).with(&[
         Fp8Conversions, GlobalAtomicAddPkF16, AtomicAddPk16, BufferOffsetIsRegister, FineGrainedAtomics,
-        SignedScratchAddress, GroupIdInTtmp, WaitBeforeSystemStore, ValuReadSgprHazard,
+        Minimum3, SignedScratchAddress, GroupIdInTtmp, WaitBeforeSystemStore, DualMovesShareBank, ValuReadSgprHazard,
     ])
 };
 

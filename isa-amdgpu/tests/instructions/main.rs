@@ -6,7 +6,7 @@ mod samples;
 use ptx2gcn_isa_amdgpu::Opcode::*;
 use ptx2gcn_isa_amdgpu::*;
 
-fn bytes_of(inst: &Inst, target: &Target) -> Vec<u8> {
+fn bytes_of(inst: &Decoded, target: &Target) -> Vec<u8> {
     let mut bytes = Vec::new();
     inst.encode(target, &mut bytes).expect("the instruction is legal");
     bytes
@@ -14,12 +14,12 @@ fn bytes_of(inst: &Inst, target: &Target) -> Vec<u8> {
 
 #[test]
 fn decoding_undoes_encoding() {
-    for target in [&GFX900] {
-        for inst in samples::legal_instructions(target) {
+    for (target, opcodes) in samples::targets() {
+        for inst in samples::legal_instructions(target, &opcodes) {
             let (bytes, text) = (bytes_of(&inst, target), inst.display(target));
-            assert_eq!(bytes.len(), inst.size(), "{text}");
-            assert_eq!(Inst::decode(target, &bytes), Ok(inst), "{text}");
-            assert!(Inst::decode(target, &bytes[..bytes.len() - 1]).is_err(), "{text}");
+            assert_eq!(bytes.len(), inst.size(target), "{target} {text}");
+            assert_eq!(Decoded::read(target, &bytes), Ok(inst), "{target} {text}");
+            assert!(Decoded::read(target, &bytes[..bytes.len() - 1]).is_err(), "{target} {text}");
         }
     }
 }
@@ -27,14 +27,16 @@ fn decoding_undoes_encoding() {
 #[test]
 fn random_bytes_decode_to_a_legal_instruction_or_an_error() {
     let mut rng = fastrand::Rng::with_seed(2);
-    let mut decoded = 0;
-    for _ in 0..100_000 {
-        let bytes = (rng.u64(..) & (rng.u64(..) | rng.u64(..))).to_le_bytes();
-        let Ok(inst) = Inst::decode(&GFX900, &bytes) else { continue };
-        assert_eq!(Inst::decode(&GFX900, &bytes_of(&inst, &GFX900)), Ok(inst));
-        decoded += 1;
+    for (target, _) in samples::targets() {
+        let mut decoded = 0;
+        for _ in 0..20_000 {
+            let bytes = (rng.u128(..) & (rng.u128(..) | rng.u128(..))).to_le_bytes();
+            let Ok(inst) = Decoded::read(target, &bytes) else { continue };
+            assert_eq!(Decoded::read(target, &bytes_of(&inst, target)), Ok(inst));
+            decoded += 1;
+        }
+        assert!(decoded > 2000, "{target}");
     }
-    assert!(decoded > 10_000);
 }
 
 #[test]
@@ -77,6 +79,59 @@ fn illegal_instructions_are_refused() {
         assert_eq!(inst.encode(&GFX900, &mut bytes), Err(IllegalInst { opcode: inst.opcode, problem }));
         assert!(bytes.is_empty());
     }
+}
+
+#[test]
+fn limits_follow_the_target() {
+    let (v, vv, s, off) = (Operand::vgpr, |n| Operand::vgprs(n, 2), Operand::sgpr, Operand::Off);
+    let two_scalars = Inst::new(VFmaF32, &[v(0), s(0), Operand::Literal(1000), v(1)]);
+    let cases = [
+        (&GFX1030, two_scalars, None),
+        (&GFX942, two_scalars, Some(Problem::Literal)),
+        (&GFX1030, Inst::new(VLshlrevB64, &[vv(0), s(0), Operand::sgprs(2, 2)]), Some(Problem::ConstantBus)),
+        (&GFX1030, Inst::new(VCmpEqU32, &[Operand::VCC, v(0), v(1)]), Some(Problem::Width(0))),
+        (&GFX1030, Inst::new(VCmpxEqU32, &[s(0), v(0), v(1)]), Some(Problem::Class(0))),
+        (&GFX803, Inst::new(VAddU32, &[v(0), v(0), v(1)]), Some(Problem::Opcode)),
+        (&GFX90A, Inst::new(VAddF64, &[vv(1), vv(2), vv(4)]), Some(Problem::Alignment(0))),
+        (&GFX1100, Inst::new(VAddF16, &[v(128), v(0), v(1)]).with_form(Form::E32), Some(Problem::Range(0))),
+        (&GFX1010, Inst::new(ScratchLoadDword, &[v(0), off, off]), Some(Problem::Class(1))),
+        (&GFX1030, Inst::new(ScratchLoadDword, &[v(0), v(1), s(0)]), Some(Problem::Class(1))),
+        (
+            &GFX1010,
+            Inst::new(ScratchLoadUbyte, &[v(0), v(1), off]).with_offset(-1),
+            Some(Problem::Offset(-1)),
+        ),
+        (&GFX1010, Inst::new(FlatLoadDword, &[v(0), vv(0)]).with_offset(4), Some(Problem::Offset(4))),
+        (&GFX1201, Inst::new(FlatLoadDword, &[v(0), vv(0)]).with_offset(-70_000), None),
+    ];
+    for (target, inst, problem) in cases {
+        assert_eq!(inst.check(target).err().map(|error| error.problem), problem, "{}", inst.display(target));
+    }
+}
+
+#[test]
+fn a_dual_instruction_needs_separate_banks() {
+    let add = |registers: [u8; 3]| Inst::new(VAddF32, &registers.map(Operand::vgpr)).with_form(Form::E32);
+    let with = |registers| Dual { x: add([0, 1, 2]), y: add(registers) };
+    assert_eq!(
+        with([1, 2, 3]).display(&GFX1100).to_string(),
+        "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v2, v3"
+    );
+    let legal =
+        [[1, 2, 3], [2, 2, 3], [1, 5, 3], [1, 2, 6]].map(|registers| with(registers).check(&GFX1100).is_ok());
+    assert_eq!(legal, [true, false, false, false]);
+    assert!(with([1, 2, 3]).check(&GFX1030).is_err());
+}
+
+#[test]
+fn waits_and_hints_pack_as_llvm_does() {
+    let wait = Waitcnt { vm: 1, lgkm: 2, ..Waitcnt::NONE };
+    assert_eq!([&GFX803, &GFX1030, &GFX1100].map(|target| wait.pack(target)), [0x271, 0x271, 0x427]);
+    let sources_read = Depctr { vm_vsrc: 0, ..Depctr::NONE };
+    assert_eq!([&GFX1010, &GFX1100].map(|target| sources_read.pack(target)), [0xff03, 0xff83]);
+    assert_eq!(DelayAlu { first: Delay::FmaAccumulate, skip: 5, second: Delay::Salu(3) }.pack(), 0x5d8);
+    assert_eq!(PairedWait { vm: 1, ds: 200 }.pack(), 0x13f);
+    assert_eq!(PairedWait::unpack(0x102), PairedWait { vm: 1, ds: 2 });
 }
 
 #[test]

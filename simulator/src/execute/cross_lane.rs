@@ -79,5 +79,8 @@ fn dpp_source(control: DppControl, lane: usize) -> Option<usize> {
         DppControl::RowHalfMirror => Some(lane ^ 7),
         DppControl::RowBcast15 => row.checked_sub(1),
         DppControl::RowBcast31 => (lane >= 32).then_some(31),
+        DppControl::RowShare(from) => Some(row + usize::from(from)),
+        DppControl::RowXmask(mask) => Some(lane ^ usize::from(mask)),
+        DppControl::Lanes(_) => control.lane_sources().map(|from| (lane & !7) + usize::from(from[lane & 7])),
     }
 }

@@ -165,6 +165,7 @@ fn sample(opcode: Opcode) -> Inst {
         Class::Base if info.format.is_vmem() && info.format != Format::Buffer => OFF,
         Class::Base => Operand::sgprs(0, slot.ty.dwords()),
         Class::Sgpr => Operand::sgprs(if index == 0 { 16 } else { 12 }, slot.ty.dwords()),
+        Class::Agpr => Operand::agprs(0, slot.ty.dwords()),
         Class::Ssrc => k(0),
         Class::Mask => VCC,
         Class::Literal => Operand::Literal(0),
@@ -177,20 +178,23 @@ fn sample(opcode: Opcode) -> Inst {
 }
 
 #[test]
-fn every_opcode_but_two_has_semantics() {
+fn every_opcode_but_three_has_semantics() {
     let start = [op(SMovB32, &[Operand::M0, k(0)]), op(SMovB64, &[EXEC, k(0)])];
     let lacks_semantics = |&opcode: &Opcode| {
         fault_of(&[start[0], start[1], sample(opcode)]) == Some(FaultKind::Unsupported("this instruction"))
     };
-    let missing: Vec<Opcode> = Opcode::ALL.iter().copied().filter(lacks_semantics).collect();
-    assert_eq!(missing, [SSendmsg, VTrigPreopF64]);
+    let missing: Vec<Opcode> =
+        Opcode::ALL.iter().copied().filter(|opcode| opcode.exists(&GFX900)).filter(lacks_semantics).collect();
+    assert_eq!(missing, [SSendmsg, SSethalt, VTrigPreopF64]);
 }
 
 #[test]
 fn random_code_never_panics_the_simulator() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut executed = 0;
-    for opcode in Opcode::ALL.iter().cycle().take(6 * Opcode::ALL.len()) {
+    for opcode in
+        Opcode::ALL.iter().filter(|opcode| opcode.exists(&GFX900)).cycle().take(6 * Opcode::ALL.len())
+    {
         let mut bytes = Vec::new();
         sample(*opcode).encode(&GFX900, &mut bytes).unwrap();
         let bit = rng.usize(..8 * bytes.len());
