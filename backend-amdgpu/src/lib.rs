@@ -7,14 +7,16 @@ mod dead_code;
 mod emit;
 mod late;
 mod linearize;
+mod masks;
 mod mir;
 mod pipeline;
 mod program;
 mod regalloc;
 mod schedule;
+mod scratch;
 mod select;
 
-pub use pipeline::{Backend, CompiledKernel, Options, capabilities, supports};
+pub use pipeline::{Backend, CompiledKernel, Options, capabilities};
 use ptx2gcn_midend::ir::Location;
 use ptx2gcn_midend::pipeline::Halt;
 

@@ -12,18 +12,18 @@
 //! block order keeps each scalar definition above its uses in the wave graph too.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptx2gcn_isa_amdgpu::{Opcode, Special};
+use ptx2gcn_isa_amdgpu::{Opcode, Target};
 use ptx2gcn_midend::analysis::{Dominators, Loop, Uniformity};
 use ptx2gcn_midend::flow::Sweep;
-use smallvec::smallvec;
 
+use crate::masks::Masks;
 use crate::mir::{Block, BlockData, Condition, File, Function, Inst, Terminator, Word, Words};
 
 /// The lanes that wait at each block, ascending by block. A block that is not listed has none.
-type Masks = Vec<(Block, Words)>;
+type Waiting = Vec<(Block, Words)>;
 
 /// `uniformity` describes the IR that `function` was selected from, which has the same blocks.
-pub fn linearize(function: &mut Function, uniformity: &Uniformity) {
+pub fn linearize(function: &mut Function, uniformity: &Uniformity, target: &Target) {
     drop_vector_params(function);
     let saved_by = find_restored_blocks(function, uniformity);
     let dropped = drop_empty_arms(function, uniformity);
@@ -38,6 +38,8 @@ pub fn linearize(function: &mut Function, uniformity: &Uniformity) {
         exit: lanes.last().filter(|(_, data)| data.terminator == Terminator::Exit).map(|(block, _)| block),
         function,
         uniformity,
+        target,
+        ops: Masks::of(target),
         waited_at,
         saved_by,
         saves,
@@ -45,7 +47,7 @@ pub fn linearize(function: &mut Function, uniformity: &Uniformity) {
         arrivals: SecondaryMap::new(),
         headers: SecondaryMap::new(),
         current: Block::ENTRY,
-        masks: Masks::new(),
+        masks: Waiting::new(),
     };
     for (block, data) in lanes.into_iter().filter(|&(block, _)| !dropped.contains(block)) {
         wave.block(block, data);
@@ -164,12 +166,14 @@ fn parts_lanes(terminator: &Terminator) -> bool {
 struct Arrival {
     from: Block,
     args: Vec<Word>,
-    masks: Masks,
+    masks: Waiting,
 }
 
 struct Wave<'a> {
     function: &'a mut Function,
     uniformity: &'a Uniformity,
+    target: &'a Target,
+    ops: &'static Masks,
     exits: SecondaryMap<Loop, Vec<Block>>,
     /// Lanes that go here are finished, so it needs no mask.
     exit: Option<Block>,
@@ -182,7 +186,7 @@ struct Wave<'a> {
     /// For each loop header, its wave block and the blocks whose masks are its parameters.
     headers: SecondaryMap<Block, Option<(Block, Vec<Block>)>>,
     current: Block,
-    masks: Masks,
+    masks: Waiting,
 }
 
 impl Wave<'_> {
@@ -252,7 +256,7 @@ impl Wave<'_> {
         for &owner in varying {
             args.extend(find(&masks, owner).cloned().unwrap_or_else(|| {
                 let none = self.fresh_mask();
-                self.function.blocks[from].insts.push(Inst::mov(&none, &[Word::Const(0); 2]));
+                self.function.blocks[from].insts.push(Inst::mov(&none, &self.ops.constant(false)));
                 none
             }));
         }
@@ -262,11 +266,11 @@ impl Wave<'_> {
     /// Activates the lanes that wait at this block.
     fn resume(&mut self, block: Block) {
         if let Some(saved) = self.saved_by[block].and_then(|saver| self.saves[saver].clone()) {
-            return self.emit(Inst::mov(&exec(), &saved));
+            return self.emit(Inst::mov(&self.ops.exec(), &saved));
         }
         let mask =
             self.masks.iter().position(|&(owner, _)| owner == block).map(|index| self.masks.remove(index).1);
-        self.emit(Inst::mov(&exec(), &mask.unwrap_or(smallvec![Word::Const(0); 2])));
+        self.emit(Inst::mov(&self.ops.exec(), &mask.unwrap_or(self.ops.constant(false))));
         if let Some(next) = self.sweep.first_waiting() {
             let [skip, body] = self.branch(Condition::NoLanes);
             self.arrive(skip, next, Vec::new());
@@ -286,7 +290,8 @@ impl Wave<'_> {
 
     fn diverge(&mut self, block: Block, mask: &[Word], [taken, other]: [Block; 2]) {
         let (first, last) = (taken.min(other), taken.max(other));
-        let narrow = |target| if target == taken { Opcode::SAndB64 } else { Opcode::SAndn2B64 };
+        let ops = self.ops;
+        let narrow = |target| if target == taken { ops.and } else { ops.and_not };
         self.add_waiting(last, Some((narrow(last), mask)));
         let next = self.sweep.first_waiting().unwrap_or(last);
         if self.waited_at.contains(first) {
@@ -294,13 +299,12 @@ impl Wave<'_> {
             self.add_waiting(first, Some((narrow(first), mask)));
             return self.arrive(self.current, next.min(first), Vec::new());
         }
-        if self.saves[block].is_some() {
-            let saved = self.fresh_mask();
-            let opcode = if first == taken { Opcode::SAndSaveexecB64 } else { Opcode::SAndn1SaveexecB64 };
-            self.emit(Inst::hw(opcode, &[&saved], &[mask]));
-            self.saves[block] = Some(saved);
+        let save_and_narrow = if first == taken { ops.save_and } else { ops.save_and_not };
+        if self.saves[block].is_some() && save_and_narrow.exists(self.target) {
+            self.saves[block] = Some(self.compute(save_and_narrow, &[mask]));
         } else {
-            self.emit(Inst::hw(narrow(first), &[&exec()], &[&exec(), mask]));
+            self.save_exec(block);
+            self.emit(Inst::hw(narrow(first), &[&ops.exec()], &[&ops.exec(), mask]));
         }
         let [skip, body] = self.branch(Condition::NoLanes);
         self.arrive(skip, next, Vec::new());
@@ -309,10 +313,14 @@ impl Wave<'_> {
 
     fn save_exec(&mut self, block: Block) {
         if self.saves[block].is_some() {
-            let saved = self.fresh_mask();
-            self.emit(Inst::mov(&saved, &exec()));
-            self.saves[block] = Some(saved);
+            self.saves[block] = Some(self.copy_of_exec());
         }
+    }
+
+    fn copy_of_exec(&mut self) -> Words {
+        let copy = self.fresh_mask();
+        self.emit(Inst::mov(&copy, &self.ops.exec()));
+        copy
     }
 
     fn needs_mask(&self, block: Block) -> bool {
@@ -324,16 +332,16 @@ impl Wave<'_> {
         if !self.needs_mask(block) {
             return;
         }
-        let mut lanes = exec();
+        let mut lanes = self.ops.exec();
         if let Some((opcode, mask)) = only {
             lanes = self.compute(opcode, &[&lanes, mask]);
         }
         match self.masks.binary_search_by_key(&block, |&(owner, _)| owner) {
             Ok(index) => {
-                self.masks[index].1 = self.compute(Opcode::SOrB64, &[&self.masks[index].1.clone(), &lanes])
+                self.masks[index].1 = self.compute(self.ops.or, &[&self.masks[index].1.clone(), &lanes])
             }
             Err(index) => {
-                let mask = if only.is_some() { lanes } else { self.compute(Opcode::SMovB64, &[&lanes]) };
+                let mask = if only.is_some() { lanes } else { self.copy_of_exec() };
                 self.masks.insert(index, (block, mask));
             }
         }
@@ -356,7 +364,7 @@ impl Wave<'_> {
     }
 
     fn fresh_mask(&mut self) -> Words {
-        self.function.vars.tuple(File::Scalar, exec().len())
+        self.function.vars.tuple(File::Scalar, self.ops.dwords)
     }
 
     fn emit(&mut self, inst: Inst) {
@@ -364,10 +372,6 @@ impl Wave<'_> {
     }
 }
 
-fn exec() -> Words {
-    Word::special(Special::Exec)
-}
-
-fn find(masks: &Masks, block: Block) -> Option<&Words> {
+fn find(masks: &Waiting, block: Block) -> Option<&Words> {
     masks.binary_search_by_key(&block, |&(owner, _)| owner).ok().map(|index| &masks[index].1)
 }

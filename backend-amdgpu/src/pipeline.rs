@@ -1,17 +1,17 @@
 //! The order of the passes.
 
 use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, FloatMode, Kernel};
-use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Target};
+use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Opcode, Target};
 use ptx2gcn_midend::ir::{self, KernelInfo, Location};
 use ptx2gcn_midend::pipeline::{Capabilities, Observer, OptLevel, Pipeline};
 
-use crate::abi::Interface;
+use crate::abi::{self, Interface};
 use crate::emit::{Code, Emitter};
 use crate::late::Frame;
-use crate::mir::{File, Function, Op, Reg};
+use crate::mir::{File, Function, Inst, Op, Reg};
 use crate::program::{Program, Unit};
 use crate::regalloc::{self, Budget, Usage};
-use crate::{Error, dead_code, late, linearize, schedule, select};
+use crate::{Error, dead_code, late, linearize, schedule, scratch, select};
 
 /// With fewer registers than these, the widest instructions might not fit.
 const FEWEST_VGPRS: usize = 16;
@@ -19,11 +19,6 @@ const FEWEST_SGPRS: usize = 24;
 /// Kept free for swaps and long jumps.
 const SPARE_SGPRS: usize = 2;
 const LEAST_FRAME_ALIGN: u32 = 16;
-
-/// Whether the back end makes correct code for `target`.
-pub fn supports(target: &Target) -> bool {
-    *target == ptx2gcn_isa_amdgpu::GFX900
-}
 
 /// What the midend's late passes may assume of a target.
 pub fn capabilities(target: &Target) -> Capabilities {
@@ -35,7 +30,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
         // The space is picked before the offset is added, so the base alone might pick the wrong one.
         generic_offsets: 0..=0,
         shared_offsets: range(target.offsets.ds),
-        local_offsets: 0..=target.offsets.scratch.max,
+        local_offsets: range(scratch::offsets(target)),
     }
 }
 
@@ -87,6 +82,15 @@ fn most(all: &[Allocated], count: impl Fn(&Allocated) -> usize) -> usize {
     all.iter().map(count).max().unwrap_or(0)
 }
 
+/// The VGPRs that it takes for each amount of a 64-bit shift to have an allocated register after it.
+fn past_shift_amounts(function: &Function) -> usize {
+    let is_shift = |inst: &&Inst| {
+        matches!(inst.opcode(), Some(Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64))
+    };
+    let amounts = function.insts().filter(is_shift).filter_map(|shift| shift.uses()[0].reg());
+    amounts.filter(|reg| reg.file() == File::Vector).map(|reg| reg.index() + 2).max().unwrap_or(0)
+}
+
 impl Backend<'_> {
     /// Compiles a kernel that has been through the midend.
     pub fn compile(
@@ -96,12 +100,13 @@ impl Backend<'_> {
         observer: &mut Observer<'_>,
     ) -> Result<CompiledKernel, Error> {
         let (target, name, location) = (self.target, source.name.clone(), source.location);
-        let program = Program::gather(source, self.midend, observer)?;
+        let program = Program::gather(source, target, self.midend, observer)?;
         let (info, max_group_size) = (&program.kernel, self.max_group_size(&program.kernel));
         self.require("threads in a block", max_group_size.into(), target.max_group_size, location)?;
         self.require("bytes of shared memory", info.shared_bytes.into(), target.lds_size, location)?;
 
-        let mut all = self.allocate_all(&program, target.vgpr_budget(max_group_size), observer)?;
+        let guard = u32::from(target.has(Feature::Shift64HighRegBug));
+        let mut all = self.allocate_all(&program, target.vgpr_budget(max_group_size) - guard, observer)?;
         let spare =
             Reg::new(File::Scalar, most(&all, |unit| unit.scalar.registers).next_multiple_of(SPARE_SGPRS));
         let scratch_size = self.lay_out_frames(&program, &mut all, spare)?;
@@ -121,6 +126,7 @@ impl Backend<'_> {
             size: param.extent.size,
             kind: ArgumentKind::ByValue,
         };
+        let vgprs = most(&all, |unit| unit.vector.registers) + most(&all, |unit| unit.wave_registers);
         let inputs = all[0].interface.inputs;
         let kernel = Kernel {
             name,
@@ -131,7 +137,7 @@ impl Backend<'_> {
             hidden: all.iter().flat_map(|unit| &unit.interface.hidden).copied().collect(),
             inputs,
             float_mode,
-            vgprs: (most(&all, |unit| unit.vector.registers) + most(&all, |unit| unit.wave_registers)) as u32,
+            vgprs: vgprs.max(if guard > 0 { past_shift_amounts(&linked) } else { 0 }) as u32,
             sgprs: code.sgprs.max(most(&all, |unit| unit.scalar.registers) as u32),
             uses_vcc: code.uses_vcc,
             uses_flat_scratch: inputs.flat_scratch_init,
@@ -191,7 +197,8 @@ impl Backend<'_> {
         let target = self.target;
         let (mut function, mut interface) = select::select(program, unit, target, use_scalar_unit)?;
         dead_code::remove_dead_code(&mut function);
-        interface.declare_vector_inputs(&mut function, program.context);
+        let context = if interface.caller.is_some() { program.context } else { program.launch };
+        interface.declare_vector_inputs(&mut function, target, context);
         observer.after("select", &function)?;
         if self.midend.level > OptLevel::O0 {
             schedule::hoist_loads(&mut function, Budget { target, file: File::Vector, limit: vgprs });
@@ -202,13 +209,13 @@ impl Backend<'_> {
         let spill_area = interface.frame_bytes.next_multiple_of(4);
         interface.frame_bytes = spill_area + 4 * vector.slots as u64;
         self.require_scratch(interface.frame_bytes, unit.source.location)?;
-        late::lower_vector_spills(&mut function, target, interface.stack, spill_area as u32);
+        late::lower_vector_spills(&mut function, target, &interface, spill_area as u32);
 
         for data in function.blocks.values_mut() {
             data.insts.retain(|inst| inst.op != Op::Undef || !inst.defs()[0].is_vector());
         }
-        linearize::linearize(&mut function, &unit.uniformity);
-        interface.declare_scalar_inputs(&mut function, program.context);
+        linearize::linearize(&mut function, &unit.uniformity, target);
+        interface.declare_scalar_inputs(&mut function, target, context);
         observer.after("linearize", &function)?;
 
         let sgprs = self.limit(target.sgprs.usable - SPARE_SGPRS as u32, FEWEST_SGPRS);
@@ -255,12 +262,17 @@ impl Backend<'_> {
         let total = depth + if recursive { self.options.stack_size.into() } else { 0 };
         self.require_scratch(total, program.units[0].source.location)?;
 
+        if recursive {
+            all[0].interface.hidden.extend(abi::hidden_argument(ir::Op::Trap, self.target));
+        }
+
         let first = most(all, |unit| unit.vector.registers);
         for (unit, size) in all.iter_mut().zip(sizes) {
             let frame = Frame {
                 target: self.target,
                 size: size as u32,
                 limit: recursive.then_some(total as u32),
+                arguments_end: program.kernel.params_end(),
                 wave_registers: first..first + unit.wave_registers,
                 save_area: unit.interface.frame_bytes as u32,
                 spare,
@@ -279,16 +291,18 @@ impl Backend<'_> {
         spare: Reg,
         observer: &mut Observer<'_>,
     ) -> Result<FloatMode, Error> {
-        late::lower_copies(function, spare);
+        late::lower_copies(function, self.target, spare);
         observer.after("lower-copies", function)?;
         late::simplify_branches(function);
         observer.after("branches", function)?;
-        let float_mode = late::switch_modes(function, is_kernel);
+        let float_mode = late::switch_modes(function, self.target, is_kernel);
         observer.after("float-mode", function)?;
         late::insert_waits(function, self.target);
         observer.after("waits", function)?;
         late::cure_hazards(function, self.target);
         observer.after("hazards", function)?;
+        late::add_hints(function, self.target);
+        observer.after("hints", function)?;
         Ok(float_mode)
     }
 

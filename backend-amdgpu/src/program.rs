@@ -4,10 +4,11 @@
 //! memory and its arguments, and keeps kernels independent, so that they compile in parallel.
 
 use cranelift_entity::SecondaryMap;
+use ptx2gcn_isa_amdgpu::Target;
 use ptx2gcn_midend::analysis::Uniformity;
 use ptx2gcn_midend::flow;
 use ptx2gcn_midend::ir::{
-    self, BlockData, FunctionId, FunctionKind, KernelInfo, Op, Special, Terminator, Type, Value,
+    self, BlockData, FunctionId, FunctionKind, KernelInfo, Op, Terminator, Type, Value,
 };
 use ptx2gcn_midend::pipeline::{Observer, Pipeline};
 
@@ -25,6 +26,8 @@ pub struct Program {
     pub units: Vec<Unit>,
     /// Which unit each called function is.
     pub indices: SecondaryMap<FunctionId, usize>,
+    /// What all of them need of the launch, and what the functions alone do.
+    pub launch: Context,
     pub context: Context,
 }
 
@@ -32,6 +35,7 @@ impl Program {
     /// Takes a kernel that has been through the midend, and sends its callees through too.
     pub fn gather(
         kernel: ir::Function,
+        target: &Target,
         pipeline: Pipeline<'_>,
         observer: &mut Observer<'_>,
     ) -> Result<Self, Error> {
@@ -60,15 +64,14 @@ impl Program {
             }
         }
 
-        let mut context = Context::default();
-        functions[1..].iter().for_each(|callee| widen_context(callee, &mut context));
+        let (launch, context) = (Context::of(&functions, target), Context::of(&functions[1..], target));
         if functions.len() > 1 {
             return_instead_of_exiting(&mut functions, &indices);
         }
         let units = functions
             .into_iter()
             .map(|mut source| Unit { uniformity: flow::keep_per_thread(&mut source), source });
-        Ok(Self { kernel: info, units: units.collect(), indices, context })
+        Ok(Self { kernel: info, units: units.collect(), indices, launch, context })
     }
 
     /// The units that a unit calls.
@@ -81,24 +84,6 @@ fn calls(function: &ir::Function) -> impl Iterator<Item = (Value, FunctionId)> {
     function
         .insts()
         .filter_map(|inst| if let Op::Call(id) = function[inst].op { Some((inst, id)) } else { None })
-}
-
-/// Notes what a function needs to know of the launch.
-fn widen_context(function: &ir::Function, context: &mut Context) {
-    for inst in function.insts() {
-        match function[inst].op {
-            Op::Special(Special::ThreadId(axis)) => {
-                context.thread_ids = context.thread_ids.max(axis as usize + 1)
-            }
-            Op::Special(Special::BlockId(axis)) => {
-                context.group_ids = context.group_ids.max(axis as usize + 1)
-            }
-            Op::Special(Special::LaneId | Special::Aperture(_)) => {}
-            Op::Special(_) => context.arguments = true,
-            Op::Load(access) => context.arguments |= access.space == ir::Space::Param,
-            _ => {}
-        }
-    }
 }
 
 pub fn result_types(function: &ir::Function) -> &[Type] {

@@ -1,32 +1,36 @@
 //! Leaves SSA form: turns parallel copies into moves, and drops what only allocation needed.
 
-use ptx2gcn_isa_amdgpu::Opcode;
+use ptx2gcn_isa_amdgpu::{Opcode, Target};
 
 use super::expand_each;
 use crate::mir::{File, Function, Inst, Op, Reg, Terminator, Word};
 
-/// `spare` is an SGPR that holds nothing. Swapping by `xor` would clobber SCC.
-pub fn lower_copies(function: &mut Function, spare: Reg) {
+/// `spare` is a pair of SGPRs that holds nothing. Swapping by `xor` would clobber SCC.
+pub fn lower_copies(function: &mut Function, target: &Target, spare: Reg) {
     for data in function.blocks.values_mut() {
         data.params.clear();
         if let Terminator::Jump(_, args) = &mut data.terminator {
             args.clear();
         }
-        expand_each(
-            &mut data.insts,
-            |inst| matches!(inst.op, Op::Copy | Op::Entry | Op::Undef),
-            |inst, out| {
-                let moves =
-                    inst.defs().iter().zip(inst.uses()).filter_map(|(to, from)| to.reg().zip(from.reg()));
-                sequence(moves.collect(), spare, out);
-            },
-        );
+        let is_lowered = |inst: &Inst| matches!(inst.op, Op::Copy | Op::Entry | Op::Undef | Op::Address(_));
+        expand_each(&mut data.insts, is_lowered, |inst, out| {
+            if let Op::Address(_) = inst.op {
+                // Nothing may come between its instructions, and the spare pair is in no hazard.
+                let spare = Word::fixed(spare, 2);
+                return out.extend(
+                    [Inst::new(inst.op, &[&spare], &[]), Inst::mov(inst.defs(), &spare)]
+                        .map(|new| new.at(inst.location)),
+                );
+            }
+            let moves = inst.defs().iter().zip(inst.uses()).filter_map(|(to, from)| to.reg().zip(from.reg()));
+            sequence(moves.collect(), target, spare, out);
+        });
     }
 }
 
 /// Emits moves `(to, from)` one after another, to the same effect as all at once.
-fn sequence(mut moves: Vec<(Reg, Reg)>, spare: Reg, out: &mut Vec<Inst>) {
-    let words = |reg: Reg, count| (0..count).map(|index| Word::Fixed(reg.plus(index))).collect::<Vec<_>>();
+fn sequence(mut moves: Vec<(Reg, Reg)>, target: &Target, spare: Reg, out: &mut Vec<Inst>) {
+    let words = Word::fixed;
     moves.sort_unstable();
     loop {
         moves.retain(|(to, from)| to != from);
@@ -44,10 +48,16 @@ fn sequence(mut moves: Vec<(Reg, Reg)>, spare: Reg, out: &mut Vec<Inst>) {
         } else if let Some(&(to, from)) = moves.first() {
             // Only cycles are left. Put the value that `to` holds out of harm's way.
             let refuge = if to.file() == File::Vector { from } else { spare };
-            out.push(match to.file() {
-                File::Vector => Inst::hw(Opcode::VSwapB32, &[&words(to, 1), &words(from, 1)], &[]),
-                File::Scalar => Inst::mov(&words(spare, 1), &words(to, 1)),
-            });
+            let (a, b) = (words(to, 1), words(from, 1));
+            match to.file() {
+                File::Vector if Opcode::VSwapB32.exists(target) => {
+                    out.push(Inst::hw(Opcode::VSwapB32, &[&a, &b], &[]))
+                }
+                File::Vector => {
+                    out.extend([&a, &b, &a].map(|result| Inst::hw(Opcode::VXorB32, &[result], &[&a, &b])))
+                }
+                File::Scalar => out.push(Inst::mov(&words(spare, 1), &a)),
+            }
             moves.iter_mut().filter(|step| step.1 == to).for_each(|step| step.1 = refuge);
             if to.file() == File::Vector {
                 moves.remove(0);
@@ -68,7 +78,7 @@ fn sequenced_moves_act_as_one() {
         (0..rng.usize(..4)).for_each(|_| sources[rng.usize(..8)] = rng.usize(..8));
         let mut code = Vec::new();
         let moves = sources.iter().enumerate().map(|(to, &from)| (Reg::new(file, to), Reg::new(file, from)));
-        sequence(moves.collect(), Reg::new(File::Scalar, 8), &mut code);
+        sequence(moves.collect(), &ptx2gcn_isa_amdgpu::GFX900, Reg::new(File::Scalar, 8), &mut code);
 
         let mut registers: Vec<usize> = (0..9).collect();
         for inst in code {

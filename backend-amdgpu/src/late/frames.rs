@@ -3,12 +3,14 @@
 use petgraph::algo::condensation;
 use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsPostOrder, Walker};
-use ptx2gcn_isa_amdgpu::{Opcode, Special, Target};
+use ptx2gcn_isa_amdgpu::{Opcode, Target};
 
 use super::expand_each;
-use crate::abi::{self, STACK};
+use crate::abi::{self, ARGUMENTS, DESCRIPTOR, STACK};
+use crate::masks::Masks;
 use crate::mir::{File, Function, Inst, Op, Reg, Word};
 use crate::program::Program;
+use crate::scratch::{self, Place};
 
 /// The bytes on the deepest chain of calls that repeats no function, and whether a chain can repeat one.
 pub fn stack_depth(program: &Program, frames: &[u64]) -> (u64, bool) {
@@ -37,6 +39,8 @@ pub struct Frame<'a> {
     pub size: u32,
     /// The size of the whole stack, if this frame might not fit in it.
     pub limit: Option<u32>,
+    /// The byte after the kernel's last explicit argument.
+    pub arguments_end: u32,
     /// The VGPRs that hold its spilled SGPRs, and may hold its caller's.
     pub wave_registers: std::ops::Range<usize>,
     /// Where in the frame it saves those.
@@ -53,8 +57,10 @@ impl Frame<'_> {
                 |inst| matches!(inst.op, Op::Call(_) | Op::Return),
                 |inst, out| {
                     match inst.op {
-                        Op::Return => out.extend(self.transfer_wave_registers(Opcode::ScratchLoadDword)),
-                        _ => out.extend(move_stack(self.size)),
+                        Op::Return => {
+                            out.extend(self.transfer_wave_registers(|place, register| place.load(register)))
+                        }
+                        _ => out.extend(adjust_stack(Opcode::SAddU32, self.size)),
                     }
                     out.push(inst.clone());
                 },
@@ -65,7 +71,7 @@ impl Frame<'_> {
                 function,
                 self.overflow_check()
                     .into_iter()
-                    .chain(self.transfer_wave_registers(Opcode::ScratchStoreDword)),
+                    .chain(self.transfer_wave_registers(|place, register| place.store(register))),
             );
         }
     }
@@ -75,36 +81,37 @@ impl Frame<'_> {
         let Some(limit) = self.limit else { return Vec::new() };
         let fits =
             Inst::hw(Opcode::SCmpLeU32, &[], &[&[Word::Fixed(STACK)], &[Word::Const(limit - self.size)]]);
-        vec![fits, Inst::immediate(Opcode::SCbranchScc1, 1), Inst::trap()]
+        vec![fits, abi::trap(self.target, true, &Word::fixed(ARGUMENTS, 2), self.arguments_end)]
     }
 
     /// Saves or restores them in all lanes, since each lane is a slot.
-    fn transfer_wave_registers(&self, opcode: Opcode) -> Vec<Inst> {
+    fn transfer_wave_registers(&self, access: impl Fn(Place<'_>, Word) -> Inst) -> Vec<Inst> {
         if self.wave_registers.is_empty() {
             return Vec::new();
         }
-        let (saved_exec, base) =
-            ([0, 1].map(|half| Word::Fixed(self.spare.plus(half))), [Word::Fixed(STACK)]);
+        let (masks, shift) = (Masks::of(self.target), scratch::base_shift(self.target));
+        let saved_exec = Word::fixed(self.spare, masks.dwords);
+        let descriptor = Word::fixed(DESCRIPTOR, if scratch::is_buffer(self.target) { 4 } else { 0 });
         let end = self.save_area + 4 * self.wave_registers.len() as u32;
-        let shift = if self.target.offsets.scratch.contains(end.into()) { 0 } else { self.save_area };
-        let mut code = vec![Inst::hw(Opcode::SOrSaveexecB64, &[&saved_exec], &[&[Word::Const(u32::MAX); 2]])];
-        code.extend(move_stack(shift));
-        for (offset, index) in (self.save_area - shift..).step_by(4).zip(self.wave_registers.clone()) {
-            let register = [Word::Fixed(Reg::new(File::Vector, index))];
-            let mut access = match opcode {
-                Opcode::ScratchLoadDword => Inst::hw(opcode, &[&register], &[&[], &base]),
-                _ => Inst::hw(opcode, &[], &[&[], &register, &base]),
-            };
-            access.mods.offset = offset as i32;
-            code.push(access);
+        let advance = if scratch::offsets(self.target).contains(end.into()) { 0 } else { self.save_area };
+
+        let mut code = vec![Inst::hw(masks.save_or, &[&saved_exec], &[&masks.constant(true)])];
+        code.extend(
+            adjust_stack(Opcode::SAddU32, advance).into_iter().chain(adjust_stack(Opcode::SLshlB32, shift)),
+        );
+        for (offset, index) in (self.save_area - advance..).step_by(4).zip(self.wave_registers.clone()) {
+            let place = Place { descriptor: &descriptor, base: Word::Fixed(STACK), offset };
+            code.push(access(place, Word::Fixed(Reg::new(File::Vector, index))));
         }
-        code.extend(move_stack(shift.wrapping_neg()));
-        code.push(Inst::mov(&Word::special(Special::Exec), &saved_exec));
+        code.extend(
+            adjust_stack(Opcode::SLshrB32, shift).into_iter().chain(adjust_stack(Opcode::SSubU32, advance)),
+        );
+        code.push(Inst::mov(&masks.exec(), &saved_exec));
         code
     }
 }
 
-fn move_stack(bytes: u32) -> Option<Inst> {
+fn adjust_stack(opcode: Opcode, by: u32) -> Option<Inst> {
     let stack = [Word::Fixed(STACK)];
-    (bytes != 0).then(|| Inst::hw(Opcode::SAddU32, &[&stack], &[&stack, &[Word::Const(bytes)]]))
+    (by != 0).then(|| Inst::hw(opcode, &[&stack], &[&stack, &[Word::Const(by)]]))
 }

@@ -4,6 +4,7 @@ mod branches;
 mod copies;
 mod frames;
 mod hazards;
+mod hints;
 mod link;
 mod mode;
 mod spills;
@@ -16,6 +17,7 @@ pub use copies::lower_copies;
 use cranelift_entity::SecondaryMap;
 pub use frames::{Frame, stack_depth};
 pub use hazards::cure_hazards;
+pub use hints::add_hints;
 pub use link::link;
 pub use mode::switch_modes;
 pub use spills::{lower_scalar_spills, lower_vector_spills};
@@ -25,8 +27,11 @@ use crate::mir::{Block, Function, Inst};
 
 /// What a pass knows at a point of the code, and what it must put before an instruction because of it.
 trait Tracker: Clone {
-    /// Moves past an instruction, and gives what must go before it.
-    fn step(&mut self, inst: &Inst) -> Option<Inst>;
+    /// Moves past an instruction, and pushes what must go before it.
+    fn step(&mut self, inst: &Inst, before: &mut Vec<Inst>);
+
+    /// Moves past a terminator.
+    fn end_block(&mut self) {}
 
     /// Takes in another path, and says whether that changed anything. It must only ever assume more.
     fn merge(&mut self, other: &Self) -> bool;
@@ -37,13 +42,15 @@ fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
     let mut entries: SecondaryMap<Block, Option<T>> = SecondaryMap::new();
     let mut insertions: SecondaryMap<Block, Vec<(usize, Inst)>> = SecondaryMap::new();
     entries[Block::ENTRY] = Some(start);
-    let mut pending = BTreeSet::from([Block::ENTRY]);
+    let (mut pending, mut before) = (BTreeSet::from([Block::ENTRY]), Vec::new());
     while let Some(block) = pending.pop_first() {
         let (data, Some(mut state)) = (&function.blocks[block], entries[block].clone()) else { continue };
         insertions[block].clear();
-        insertions[block].extend(
-            data.insts.iter().enumerate().filter_map(|(index, inst)| Some((index, state.step(inst)?))),
-        );
+        for (index, inst) in data.insts.iter().enumerate() {
+            state.step(inst, &mut before);
+            insertions[block].extend(before.drain(..).map(|new| (index, new.at(inst.location))));
+        }
+        state.end_block();
         for &next in data.terminator.successors() {
             if entries[next].as_mut().is_none_or(|entry| entry.merge(&state)) {
                 entries[next].get_or_insert_with(|| state.clone());
@@ -59,7 +66,7 @@ fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
         let mut insertions = insertions.drain(..).peekable();
         for (index, inst) in old.into_iter().enumerate() {
             insts.extend(
-                insertions.next_if(|&(before, _)| before == index).map(|(_, new)| new.at(inst.location)),
+                std::iter::from_fn(|| insertions.next_if(|&(before, _)| before == index)).map(|(_, new)| new),
             );
             insts.push(inst);
         }

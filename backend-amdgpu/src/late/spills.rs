@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use ptx2gcn_isa_amdgpu::{Opcode, Target};
 
 use super::expand_each;
-use crate::abi;
+use crate::abi::{self, Interface};
 use crate::mir::{File, Function, Inst, Op, Reg, Word};
+use crate::scratch;
 
 fn moves_slot(inst: &Inst) -> bool {
     inst.op == Op::Copy && inst.words().iter().any(|word| matches!(word, Word::Slot(..)))
@@ -14,39 +15,43 @@ fn moves_slot(inst: &Inst) -> bool {
 
 /// Puts the slots in the frame at `stack`, from byte `start`. It runs before SGPRs are allocated, since an
 /// access needs one for its base. Adding clobbers SCC, so the bases are computed on entry.
-pub fn lower_vector_spills(function: &mut Function, target: &Target, stack: Word, start: u32) {
-    let window = target.offsets.scratch.max as u32 + 1;
+pub fn lower_vector_spills(function: &mut Function, target: &Target, interface: &Interface, start: u32) {
+    let (window, shift, stack) =
+        (scratch::offsets(target).max as u32 + 1, scratch::base_shift(target), interface.stack);
     let mut bases = BTreeMap::new();
     let mut locate = |slot: u16| {
         let address = start + 4 * u32::from(slot);
         let base = match address - address % window {
-            0 if stack.as_var().is_some() => stack,
+            0 if stack.as_var().is_some() && shift == 0 => stack,
             window_start => *bases.entry(window_start).or_insert_with(|| function.vars.fresh(File::Scalar)),
         };
-        (base, (address % window) as i32)
+        scratch::Place { descriptor: &interface.descriptor, base, offset: address % window }
     };
     for data in function.blocks.values_mut() {
         expand_each(&mut data.insts, moves_slot, |inst, out| {
-            let (mut access, offset) = match *inst.words() {
-                [Word::Slot(_, slot), value] => {
-                    let (base, offset) = locate(slot);
-                    (Inst::hw(Opcode::ScratchStoreDword, &[], &[&[], &[value], &[base]]), offset)
-                }
-                [value, Word::Slot(_, slot)] => {
-                    let (base, offset) = locate(slot);
-                    (Inst::hw(Opcode::ScratchLoadDword, &[&[value]], &[&[], &[base]]), offset)
-                }
+            out.push(match *inst.words() {
+                [Word::Slot(_, slot), value] => locate(slot).store(value),
+                [value, Word::Slot(_, slot)] => locate(slot).load(value),
                 _ => unreachable!("a move to or from a slot stands alone"),
-            };
-            access.mods.offset = offset;
-            out.push(access);
+            });
         });
     }
-    let compute = |(start, base)| match stack {
-        Word::Const(stack) => Inst::mov(&[base], &[Word::Const(stack + start)]),
-        _ => Inst::hw(Opcode::SAddU32, &[&[base]], &[&[stack], &[Word::Const(start)]]),
-    };
-    abi::prepend(function, bases.into_iter().map(compute));
+
+    let mut prologue = Vec::new();
+    for (start, base) in bases {
+        let sum = if shift == 0 { base } else { function.vars.fresh(File::Scalar) };
+        match stack {
+            Word::Const(stack) => prologue.push(Inst::mov(&[base], &[Word::Const((stack + start) << shift)])),
+            _ => {
+                prologue.push(Inst::hw(Opcode::SAddU32, &[&[sum]], &[&[stack], &[Word::Const(start)]]));
+                prologue.extend(
+                    (shift > 0)
+                        .then(|| Inst::hw(Opcode::SLshlB32, &[&[base]], &[&[sum], &[Word::Const(shift)]])),
+                );
+            }
+        }
+    }
+    abi::prepend(function, prologue);
 }
 
 /// Puts the slots in the lanes of the VGPRs from `first` up. Those belong to the wave: nothing else

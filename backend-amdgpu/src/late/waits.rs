@@ -2,12 +2,13 @@
 //!
 //! Nothing interlocks a load with its use. Vector memory retires in order, and so does LDS, so waiting
 //! until at most `n` operations are outstanding completes all but the youngest `n`. Scalar loads retire
-//! in any order, and a flat access may use either counter: while one is pending, only zero helps.
+//! in any order, and on some chips so do flat accesses: while one is pending, only zero helps.
 
-use ptx2gcn_isa_amdgpu::{Flag, Format, Opcode, Target, Waitcnt};
+use ptx2gcn_isa_amdgpu::target::CounterScheme;
+use ptx2gcn_isa_amdgpu::{Feature, Flag, Format, Opcode, Special, Target, Waitcnt};
 
 use super::{Tracker, insert_along_all_paths};
-use crate::mir::{Function, Inst, Op, Reg};
+use crate::mir::{Function, Inst, Op, Reg, Word};
 
 pub fn insert_waits(function: &mut Function, target: &Target) {
     insert_along_all_paths(function, Outstanding { target, events: Vec::new() });
@@ -16,24 +17,73 @@ pub fn insert_waits(function: &mut Function, target: &Target) {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Counter {
-    Vm,
-    Lgkm,
+    Load,
+    Store,
+    Lds,
+    Scalar,
 }
 
-/// The counters that an instruction raises, and whether it retires in order on them.
-fn counters(format: Format) -> (&'static [Counter], bool) {
-    match format {
-        Format::Global | Format::Scratch | Format::Buffer => (&[Counter::Vm], true),
-        Format::Ds => (&[Counter::Lgkm], true),
-        Format::Smem => (&[Counter::Lgkm], false),
-        Format::Flat => (&[Counter::Vm, Counter::Lgkm], false),
-        _ => (&[], true),
+impl Counter {
+    const ALL: [Self; 4] = [Self::Load, Self::Store, Self::Lds, Self::Scalar];
+
+    /// The counter that stands in for this one on a chip that has fewer.
+    fn on(self, target: &Target) -> Self {
+        match (self, target.counter_scheme) {
+            (Self::Store, CounterScheme::Combined) => Self::Load,
+            (Self::Scalar, CounterScheme::Combined | CounterScheme::SeparateStores) => Self::Lds,
+            _ => self,
+        }
     }
+
+    /// The highest count that still waits.
+    fn limit(self, target: &Target) -> u8 {
+        let most = target.counters;
+        [most.vm, most.store, most.lgkm, most.km][self as usize] - 1
+    }
+}
+
+/// The counters that an instruction raises, given that each kind has its own.
+fn counters(inst: &Inst) -> &'static [Counter] {
+    let writes_back = matches!(inst.opcode(), Some(Opcode::BufferWbl2 | Opcode::GlobalWb));
+    match (inst.format(), inst.defs().is_empty()) {
+        _ if !(inst.has(Flag::Load) || inst.has(Flag::Store) || writes_back) => &[],
+        (Some(Format::Ds), _) => &[Counter::Lds],
+        (Some(Format::Smem), _) => &[Counter::Scalar],
+        (Some(Format::Flat), false) => &[Counter::Load, Counter::Lds],
+        (Some(Format::Flat), true) => &[Counter::Store, Counter::Lds],
+        (_, false) => &[Counter::Load],
+        (_, true) => &[Counter::Store],
+    }
+}
+
+/// The instructions that wait for a count on each counter.
+fn wait_for(target: &Target, counts: [Option<u8>; 4], out: &mut Vec<Inst>) {
+    if target.counter_scheme == CounterScheme::Split {
+        let opcodes = [Opcode::SWaitLoadcnt, Opcode::SWaitStorecnt, Opcode::SWaitDscnt, Opcode::SWaitKmcnt];
+        return out.extend(
+            opcodes
+                .into_iter()
+                .zip(counts)
+                .filter_map(|(opcode, count)| Some(Inst::immediate(opcode, count?.into()))),
+        );
+    }
+    let [load, store, lds, _] = counts;
+    if load.is_some() || lds.is_some() {
+        let wait = Waitcnt { vm: load.unwrap_or(u8::MAX), lgkm: lds.unwrap_or(u8::MAX), ..Waitcnt::NONE };
+        out.push(Inst::immediate(Opcode::SWaitcnt, wait.pack(target)));
+    }
+    out.extend(store.map(wait_for_stores));
+}
+
+pub(super) fn wait_for_stores(count: u8) -> Inst {
+    let mut wait = Inst::hw(Opcode::SWaitcntVscnt, &[], &[&Word::special(Special::Null)]);
+    wait.mods.simm16 = count.into();
+    wait
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Operation {
-    format: Format,
+    format: Option<Format>,
     counter: Counter,
     /// The registers that it will write.
     first: Reg,
@@ -41,8 +91,11 @@ struct Operation {
 }
 
 impl Operation {
-    fn writes(&self, reg: Reg) -> bool {
-        reg.0.wrapping_sub(self.first.0) < self.dwords.into()
+    fn writes_any(&self, words: &[Word]) -> bool {
+        words
+            .iter()
+            .filter_map(|word| word.reg())
+            .any(|reg| reg.0.wrapping_sub(self.first.0) < self.dwords.into())
     }
 }
 
@@ -54,38 +107,41 @@ struct Outstanding<'a> {
 }
 
 impl Outstanding<'_> {
-    /// The count that completes everything on this counter which the instruction depends on.
-    fn count_needed(&self, inst: &Inst, counter: Counter) -> Option<u8> {
-        let on_counter = || self.events.iter().filter(|(operation, _)| operation.counter == counter);
-        let format = inst.format();
-        let depends = |operation: &Operation| {
-            let touches = |words: &[crate::mir::Word]| {
-                words.iter().filter_map(|word| word.reg()).any(|reg| operation.writes(reg))
-            };
-            // Vector loads write their registers in order.
-            let overtakes = counter == Counter::Vm
-                && operation.format != Format::Flat
-                && format.is_some_and(|format| counters(format) == (&[Counter::Vm], true));
-            // The scalar load must not see what this store writes.
-            let races = operation.format == Format::Smem
-                && inst.has(Flag::Store)
-                && matches!(format, Some(Format::Global | Format::Flat));
-            inst.drains() || races || touches(inst.uses()) || (!overtakes && touches(inst.defs()))
+    fn must_complete(&self, operation: &Operation, inst: &Inst) -> bool {
+        let is_vector_load =
+            |format: Option<Format>| format.is_some_and(|format| format.is_vmem() && format != Format::Flat);
+        let follows_in_order = || {
+            is_vector_load(operation.format)
+                && is_vector_load(inst.format())
+                && self.target.has(Feature::LoadsWriteInOrder)
         };
-        let count =
-            on_counter().filter(|(operation, _)| depends(operation)).map(|&(_, younger)| younger).min()?;
-        Some(if on_counter().all(|(operation, _)| counters(operation.format).1) { count } else { 0 })
+        // The scalar load must not see what this store writes.
+        let races = || {
+            operation.format == Some(Format::Smem)
+                && inst.has(Flag::Store)
+                && matches!(inst.format(), Some(Format::Global | Format::Flat))
+        };
+        operation.writes_any(inst.uses())
+            || (operation.writes_any(inst.defs()) && !follows_in_order())
+            || races()
     }
 
-    fn issue(&mut self, inst: &Inst, format: Format) {
+    fn retires_in_order(&self, counter: Counter) -> bool {
+        self.events.iter().filter(|(operation, _)| operation.counter == counter).all(|(operation, _)| {
+            match operation.format {
+                Some(Format::Smem) => false,
+                Some(Format::Flat) => self.target.has(Feature::FlatCountsInOrder),
+                _ => true,
+            }
+        })
+    }
+
+    fn issue(&mut self, inst: &Inst) {
         let first = inst.defs().first().and_then(|word| word.reg()).unwrap_or(Reg::NONE);
-        for &counter in counters(format).0 {
-            // The field's highest value means no wait at all.
-            let oldest =
-                if counter == Counter::Vm { self.target.counters.vm } else { self.target.counters.lgkm } - 1;
+        for counter in counters(inst).iter().map(|counter| counter.on(self.target)) {
             let earlier = self.events.iter_mut().filter(|(operation, _)| operation.counter == counter);
-            earlier.for_each(|(_, younger)| *younger = oldest.min(*younger + 1));
-            self.add(Operation { format, counter, first, dwords: inst.defs().len() as u8 }, 0);
+            earlier.for_each(|(_, younger)| *younger = counter.limit(self.target).min(*younger + 1));
+            self.add(Operation { format: inst.format(), counter, first, dwords: inst.defs().len() as u8 }, 0);
         }
     }
 
@@ -101,21 +157,24 @@ impl Outstanding<'_> {
 }
 
 impl Tracker for Outstanding<'_> {
-    fn step(&mut self, inst: &Inst) -> Option<Inst> {
-        let mut wait = Waitcnt::NONE;
-        if !self.events.is_empty() {
-            for (counter, field) in [(Counter::Vm, &mut wait.vm), (Counter::Lgkm, &mut wait.lgkm)] {
-                if let Some(count) = self.count_needed(inst, counter) {
-                    *field = count;
-                    self.events
-                        .retain(|&(operation, younger)| operation.counter != counter || younger < count);
-                }
-            }
+    fn step(&mut self, inst: &Inst, before: &mut Vec<Inst>) {
+        let (mut counts, drains) = ([None::<u8>; 4], inst.drains());
+        for (operation, younger) in
+            self.events.iter().filter(|(operation, _)| drains || self.must_complete(operation, inst))
+        {
+            let count = &mut counts[operation.counter as usize];
+            *count = Some(count.map_or(*younger, |count| count.min(*younger)));
         }
-        if let Some(format) = inst.format().filter(|_| inst.has(Flag::Load) || inst.has(Flag::Store)) {
-            self.issue(inst, format);
+        if counts != [None; 4] {
+            let counts = Counter::ALL.map(|counter| {
+                counts[counter as usize].map(|count| if self.retires_in_order(counter) { count } else { 0 })
+            });
+            self.events.retain(|&(operation, younger)| {
+                counts[operation.counter as usize].is_none_or(|count| younger < count)
+            });
+            wait_for(self.target, counts, before);
         }
-        (wait != Waitcnt::NONE).then(|| Inst::immediate(Opcode::SWaitcnt, wait.pack(self.target)))
+        self.issue(inst);
     }
 
     fn merge(&mut self, other: &Self) -> bool {

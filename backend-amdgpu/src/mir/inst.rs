@@ -22,6 +22,8 @@ pub enum Op {
     Address(VariableId),
     /// Waits until every earlier memory access is complete.
     Drain,
+    /// Aborts the launch. Where that needs the queue, its address is at `offset` from the source.
+    Trap { unless_scc: bool },
     /// Calls the function with this number in the program. No variable survives it in a register.
     Call(u32),
     /// Gathers what a function hands back. Ends its block.
@@ -65,6 +67,8 @@ pub struct Inst {
     pub location: Location,
     /// What other threads may do to the memory that it loads.
     pub ordering: Ordering,
+    /// Its results must not share a register with its sources.
+    pub clobbers_early: bool,
     words: SmallVec<[Word; 8]>,
     /// Operand `i` is `words[bounds[i]..bounds[i + 1]]`. Results come first.
     bounds: [u16; Self::MAX_OPERANDS + 1],
@@ -88,6 +92,7 @@ impl Inst {
             mode: Mode::default(),
             location: Location::default(),
             ordering: Ordering::Weak,
+            clobbers_early: false,
             words,
             bounds,
             result_count: results.len() as u8,
@@ -104,11 +109,6 @@ impl Inst {
         let mut inst = Self::hw(opcode, &[], &[]);
         inst.mods.simm16 = simm16;
         inst
-    }
-
-    /// Asks the runtime to abort the launch.
-    pub fn trap() -> Self {
-        Self::immediate(Opcode::STrap, 2)
     }
 
     /// The hardware move of one register, or of a pair of SGPRs.
@@ -203,17 +203,11 @@ impl Inst {
 
     /// Whether every earlier memory access must be complete before it.
     pub fn drains(&self) -> bool {
-        self.op == Op::Drain || self.transfers()
+        matches!(self.op, Op::Drain | Op::Trap { .. }) || self.transfers()
     }
 
     pub fn writes_scc(&self) -> bool {
         self.has(Flag::WritesScc) || matches!(self.op, Op::Address(_))
-    }
-
-    /// Whether its results must not share a register with its sources. XNACK may replay a wide scalar
-    /// load after part of it has arrived.
-    pub fn clobbers_early(&self) -> bool {
-        self.format() == Some(Format::Smem)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use ptx2gcn_isa_amdgpu::{Modifiers, Special};
+use ptx2gcn_isa_amdgpu::Modifiers;
 
 use super::{Condition, File, Function, Inst, Op, Reg, Terminator, Var, Word};
 
@@ -35,10 +35,10 @@ fn name(var: Var) -> impl Display {
 
 impl Display for Reg {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match Special::all().filter(|special| special.code() == self.0).min_by_key(|special| special.dwords())
-        {
-            Some(special) => f.write_str(special.name()),
-            None => write!(f, "{}{}", prefix(self.file()), self.index()),
+        match self.operand(1).or(self.operand(2)) {
+            Some(operand) => operand.fmt(f),
+            // The high half of an aperture has no name of its own.
+            None => write!(f, "r{}", self.0),
         }
     }
 }
@@ -72,6 +72,7 @@ impl Display for Inst {
             Op::Address(variable) => write!(f, "address variable={}", variable.as_u32())?,
             Op::Call(callee) => write!(f, "call callee={callee}")?,
             Op::Return => f.write_str("results")?,
+            Op::Trap { unless_scc } => f.write_str(if unless_scc { "trap_unless_scc" } else { "trap" })?,
             Op::Drain => f.write_str("drain")?,
         }
         if !self.sources().is_empty() {

@@ -1,7 +1,7 @@
 //! The 32-bit pieces that operands are made of.
 
 use cranelift_entity::entity_impl;
-use ptx2gcn_isa_amdgpu::Special;
+use ptx2gcn_isa_amdgpu::{Operand, Special};
 use smallvec::SmallVec;
 
 /// A register file.
@@ -30,14 +30,34 @@ impl Var {
     }
 }
 
-/// A hardware register, by its operand code.
+/// A hardware register. SGPRs count from 0 and VGPRs from 256, with the named ones between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(pub u16);
+
+/// The first register of each named operand.
+const NAMED: [(Special, Reg); 15] = [
+    (Special::Vcc, Reg::VCC),
+    (Special::VccLo, Reg::VCC),
+    (Special::VccHi, Reg(107)),
+    (Special::Exec, Reg::EXEC),
+    (Special::ExecLo, Reg::EXEC),
+    (Special::ExecHi, Reg(127)),
+    (Special::FlatScratch, Reg(128)),
+    (Special::FlatScratchLo, Reg(128)),
+    (Special::FlatScratchHi, Reg(129)),
+    (Special::SharedBase, Reg(130)),
+    (Special::PrivateBase, Reg(132)),
+    (Special::M0, Reg(134)),
+    (Special::Null, Reg(135)),
+    (Special::Ttmp7, Reg(136)),
+    (Special::Ttmp9, Reg(137)),
+];
 
 impl Reg {
     /// Marks a variable that has no register yet.
     pub const NONE: Self = Self(u16::MAX);
-    pub const VCC: Self = Self(Special::Vcc.code());
+    pub const VCC: Self = Self(106);
+    pub const EXEC: Self = Self(126);
     const FIRST_VECTOR: u16 = 256;
 
     pub const fn new(file: File, index: usize) -> Self {
@@ -55,6 +75,18 @@ impl Reg {
 
     pub fn plus(self, count: usize) -> Self {
         Self(self.0 + count as u16)
+    }
+
+    /// The operand that this register starts.
+    pub fn operand(self, dwords: u8) -> Option<Operand> {
+        match self.file() {
+            File::Vector => Some(Operand::vgprs(self.index() as u8, dwords)),
+            File::Scalar if self < Self::VCC => Some(Operand::sgprs(self.index() as u8, dwords)),
+            File::Scalar => NAMED
+                .iter()
+                .find(|&&(special, reg)| reg == self && special.dwords() == dwords)
+                .map(|row| row.0.into()),
+        }
     }
 }
 
@@ -87,8 +119,13 @@ impl Word {
         Self::Var { var, reg, last: false }
     }
 
+    pub fn fixed(first: Reg, dwords: usize) -> Words {
+        (0..dwords).map(|index| Self::Fixed(first.plus(index))).collect()
+    }
+
     pub fn special(special: Special) -> Words {
-        (0..special.dwords()).map(|half| Self::Fixed(Reg(special.code() + u16::from(half)))).collect()
+        let first = NAMED.iter().find(|row| row.0 == special).map_or(Reg::NONE, |row| row.1);
+        Self::fixed(first, special.dwords().into())
     }
 
     /// The low one or two dwords of a number.

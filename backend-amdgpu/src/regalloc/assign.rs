@@ -4,7 +4,7 @@
 //! edge to reach a block decides where everything is on entry, and later edges copy to match.
 
 use cranelift_entity::SecondaryMap;
-use ptx2gcn_isa_amdgpu::{Flag, Format};
+use ptx2gcn_isa_amdgpu::{Flag, Format, Opcode};
 use smallvec::SmallVec;
 
 use super::Budget;
@@ -169,10 +169,19 @@ impl Allocator<'_> {
                 dying.insert(reg.index());
             }
         }
-        if !inst.clobbers_early() {
+        if !inst.clobbers_early {
             self.pinned = self.pinned - dying;
         }
         let writes_mask = file == File::Scalar && inst.format().is_some_and(Format::is_valu);
+        // An FMA that overwrites its addend has a short form.
+        let addend =
+            inst.uses().get(2).filter(|_| inst.opcode() == Some(Opcode::VFmaF32)).and_then(|word| word.reg());
+        if let (Some(addend), Some(sum)) = (addend, inst.defs().first().and_then(|word| word.var_in(file)))
+            && addend.file() == file
+            && dying.contains(addend.index())
+        {
+            self.hints.suggest(sum, addend.index());
+        }
         for index in inst.results() {
             let words = inst.operand_mut(index);
             if words.iter().all(|word| word.var_in(file).is_none() || word.reg().is_some()) {

@@ -132,6 +132,13 @@ impl<'a> Hints<'a> {
         }
     }
 
+    /// Gives a preference to a variable that is in no tuple and has none yet.
+    pub fn suggest(&mut self, var: Var, reg: usize) {
+        if self.webs[self.root(var)].tuple.is_none() {
+            self.want(self.root(var), reg);
+        }
+    }
+
     /// Keeps a register unused for a while, if others will do.
     pub fn rest(&mut self, reg: usize) {
         self.wanted_until[reg] = self.wanted_until[reg].max(self.position + REST);

@@ -127,7 +127,7 @@ pub fn extra_demand(inst: &Inst, file: File) -> usize {
     }
     let results = inst.defs().iter().filter(is_ours).count();
     let reuses =
-        results == 1 && !inst.clobbers_early() && uses.iter().filter(is_ours).any(|word| word.is_last());
+        results == 1 && !inst.clobbers_early && uses.iter().filter(is_ours).any(|word| word.is_last());
     copies + results - usize::from(reuses)
 }
 

@@ -3,40 +3,25 @@
 use std::ops::Range;
 
 use ptx2gcn_isa_amdgpu::object::Hidden;
-use ptx2gcn_isa_amdgpu::{Opcode, Special as Register};
-use ptx2gcn_midend::ir::{Access, IntOp, KernelInfo, Op, Sign, Space, Special, Value};
+use ptx2gcn_isa_amdgpu::{Feature, Opcode, Special as Register};
+use ptx2gcn_midend::ir::{Access, Axis, IntOp, Op, Sign, Space, Special, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Selector;
+use super::address::Address;
+use crate::abi::{self, hidden_argument};
 use crate::mir::{Block, Word, Words};
 
 /// A kernel that reads more argument dwords than this loads them block by block, not all at its start.
 const PRELOAD_LIMIT: usize = 48;
 const WIDEST_LOAD: u32 = 8;
 
+#[derive(Default)]
 pub(super) struct Arguments {
-    /// The byte after the last explicit argument.
-    end: u32,
     /// By dword index.
     loaded: FxHashMap<u32, Word>,
     all_loaded: bool,
-}
-
-impl Arguments {
-    pub(super) fn new(kernel: &KernelInfo) -> Self {
-        let end = kernel.params.last().map_or(0, |param| param.offset + param.extent.size);
-        Self { end, loaded: FxHashMap::default(), all_loaded: false }
-    }
-}
-
-fn hidden(special: Special) -> Option<Hidden> {
-    match special {
-        Special::BlockDim(axis) => Some(Hidden::GROUP_SIZE[axis as usize]),
-        Special::GridDim(axis) => Some(Hidden::BLOCK_COUNT[axis as usize]),
-        Special::DynamicSharedSize => Some(Hidden::DynamicLdsSize),
-        _ => None,
-    }
 }
 
 impl Selector<'_> {
@@ -56,7 +41,7 @@ impl Selector<'_> {
 
     fn argument_dwords(&self, insts: impl Iterator<Item = Value>) -> Vec<u32> {
         let spans = insts.filter_map(|inst| match self.source[inst].op {
-            Op::Special(special) => hidden(special).map(|hidden| self.hidden_span(hidden)),
+            op @ Op::Special(_) => hidden_argument(op, self.target).map(|hidden| self.hidden_span(hidden)),
             Op::Load(access) => self.explicit_span(access, self.source[inst].args[0]),
             _ => None,
         });
@@ -67,21 +52,24 @@ impl Selector<'_> {
     }
 
     fn load_dwords(&mut self, mut needed: &[u32]) {
-        let segment_end = self.arguments.end.div_ceil(4).max(needed.last().map_or(0, |last| last + 1));
+        let segment_end =
+            self.program.kernel.params_end().div_ceil(4).max(needed.last().map_or(0, |last| last + 1));
         while let Some(&first) = needed.first() {
             // Starting on an even dword lands each pointer in an aligned pair.
             let even = first & !1;
             let last = needed[needed.partition_point(|&dword| dword < even + WIDEST_LOAD) - 1];
             let width = (last + 1 - even).next_power_of_two().min(1 << (segment_end - even).ilog2());
             let (start, width) = if last == first { (first, 1) } else { (even, width) };
-            let words = self.emit_scalar_load(&self.interface.arguments.clone(), 4 * start as i32, width);
+            let address =
+                Address { base: self.interface.arguments.clone(), index: None, offset: 4 * start as i32 };
+            let words = self.scalar_load(address, width);
             self.arguments.loaded.extend((start..).zip(words));
             needed = &needed[needed.partition_point(|&dword| dword < start + width)..];
         }
     }
 
     fn hidden_span(&self, hidden: Hidden) -> Range<u32> {
-        let start = hidden.offset(self.arguments.end);
+        let start = hidden.offset(self.program.kernel.params_end());
         start..start + hidden.size()
     }
 
@@ -90,8 +78,10 @@ impl Selector<'_> {
         let start = (self.source.as_constant(address)? as u32).wrapping_add_signed(access.offset);
         let end = start.checked_add(access.bytes.into())?;
         let aligned = start.is_multiple_of(access.bytes.min(4).into());
-        (access.space == Space::Param && aligned && end <= self.arguments.end.next_multiple_of(4))
-            .then_some(start..end)
+        (access.space == Space::Param
+            && aligned
+            && end <= self.program.kernel.params_end().next_multiple_of(4))
+        .then_some(start..end)
     }
 
     pub(super) fn constant_argument(&mut self, access: Access, address: Value) -> Option<Words> {
@@ -108,20 +98,14 @@ impl Selector<'_> {
     }
 
     pub(super) fn special(&mut self, special: Special) -> Words {
-        if let Some(hidden) = hidden(special) {
+        if let Some(hidden) = hidden_argument(Op::Special(special), self.target) {
             self.interface.hidden.push(hidden);
             return self.read_loaded(self.hidden_span(hidden), Sign::Unsigned);
         }
         match special {
-            Special::ThreadId(axis) => smallvec![self.interface.thread_id[axis as usize]],
-            Special::BlockId(axis) => smallvec![self.interface.group_id[axis as usize]],
-            Special::LaneId => {
-                let count =
-                    |this: &mut Self, opcode, below| this.valu32(opcode, &[Word::Const(u32::MAX), below]);
-                let low = count(self, Opcode::VMbcntLoU32B32, Word::Const(0));
-                let lane = count(self, Opcode::VMbcntHiU32B32, low);
-                smallvec![self.int32(IntOp::And, lane, Word::Const(31))]
-            }
+            Special::ThreadId(axis) => smallvec![self.thread_id(axis)],
+            Special::BlockId(axis) => smallvec![self.group_id(axis)],
+            Special::LaneId => smallvec![self.lane_id()],
             Special::Aperture(space) => {
                 let base = if space == Space::Shared { Register::SharedBase } else { Register::PrivateBase };
                 self.salu(Opcode::SMovB64, &[&Word::special(base)])[1..].into()
@@ -131,5 +115,39 @@ impl Selector<'_> {
                 unreachable!("hidden arguments are read above")
             }
         }
+    }
+
+    fn thread_id(&mut self, axis: Axis) -> Word {
+        // An axis that is not asked for arrives as zero.
+        if self.target.has(Feature::PackedThreadId) && self.program.launch.thread_axes > 1 {
+            self.extract_field(self.interface.thread_id[0], 10 * axis as u32, 10, Sign::Unsigned)
+        } else {
+            self.interface.thread_id[axis as usize]
+        }
+    }
+
+    fn group_id(&mut self, axis: Axis) -> Word {
+        let ttmp = |register| Word::special(register)[0];
+        match axis {
+            _ if !self.target.has(Feature::GroupIdInTtmp) => self.interface.group_id[axis as usize],
+            Axis::X => self.salu32(Opcode::SMovB32, &[ttmp(Register::Ttmp9)]),
+            Axis::Y | Axis::Z => {
+                self.extract_field(ttmp(Register::Ttmp7), 16 * (axis as u32 - 1), 16, Sign::Unsigned)
+            }
+        }
+    }
+
+    fn lane_id(&mut self) -> Word {
+        let lane = self.valu32(Opcode::VMbcntLoU32B32, &[Word::Const(u32::MAX), Word::Const(0)]);
+        if self.masks.dwords == 1 {
+            return lane;
+        }
+        let lane = self.valu32(Opcode::VMbcntHiU32B32, &[Word::Const(u32::MAX), lane]);
+        self.int32(IntOp::And, lane, Word::Const(31))
+    }
+
+    pub(super) fn trap(&mut self) {
+        self.interface.hidden.extend(hidden_argument(Op::Trap, self.target));
+        self.emit(abi::trap(self.target, false, &self.interface.arguments, self.program.kernel.params_end()));
     }
 }

@@ -58,14 +58,24 @@ impl Selector<'_> {
     }
 
     pub(super) fn concat(&mut self, pieces: &[Value]) -> Words {
-        let words: Words = pieces.iter().flat_map(|&piece| self.words(piece)).collect();
-        match (self.source[pieces[0]].ty, any_vector(&words)) {
-            (Type::B16, true) => {
-                smallvec![self.valu32(VPermB32, &[words[1], words[0], Word::Const(0x0504_0100)])]
-            }
-            (Type::B16, false) => smallvec![self.salu32(SPackLlB32B16, &words)],
-            _ => words,
+        let mut words = Words::new();
+        for pair in pieces.chunks(2) {
+            let plain: Words = pair.iter().flat_map(|&piece| self.words(piece)).collect();
+            words.extend(match (pair, self.source[pair[0]].ty) {
+                (&[low, high], ty @ (Type::B16 | Type::B32))
+                    if self.source[high].ty == ty
+                        && let Some(packed) = self.packed(low, high) =>
+                {
+                    packed
+                }
+                (_, Type::B16) if any_vector(&plain) || !SPackLlB32B16.exists(self.target) => {
+                    smallvec![self.valu32(VPermB32, &[plain[1], plain[0], Word::Const(0x0504_0100)])]
+                }
+                (_, Type::B16) => smallvec![self.salu32(SPackLlB32B16, &plain)],
+                _ => plain,
+            });
         }
+        words
     }
 
     pub(super) fn funnel_shift(&mut self, low: Word, high: Word, amount: Word) -> Word {

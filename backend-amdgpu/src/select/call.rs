@@ -4,7 +4,7 @@ use ptx2gcn_midend::ir::{Extent, FunctionId, IntCond, Sign, Type, Value};
 use smallvec::smallvec;
 
 use super::Selector;
-use crate::abi::{FIRST_VALUE, RETURN_ADDRESS, STACK, VALUE_REGISTERS};
+use crate::abi::{DESCRIPTOR, FIRST_VALUE, RETURN_ADDRESS, STACK, VALUE_REGISTERS};
 use crate::mir::{Block, File, Inst, Mode, Op, Terminator, Word, Words};
 use crate::program::result_types;
 
@@ -22,21 +22,23 @@ impl Selector<'_> {
     pub(super) fn call(&mut self, callee: FunctionId, args: &[Value]) -> Words {
         let (unit, context) = (self.program.indices[callee], self.program.context);
         let result_count = total_width(result_types(&self.program.units[unit].source));
-        let mut values: Words = self.interface.thread_id[..context.thread_ids].into();
+        let mut values: Words = self.interface.thread_id[..context.thread_ids(self.target)].into();
         args.iter().for_each(|&arg| values.extend(self.pack(arg)));
 
         let overflow_size = 4 * values.len().max(result_count).saturating_sub(VALUE_REGISTERS) as u32;
         let overflow = self.overflow_area(overflow_size);
         let values = self.send(values, overflow);
-        let scalars = self.fresh_copy(
-            File::Scalar,
-            &self.interface.scalars_for_call(self.interface.stack, overflow, context),
-        );
+        let scalars =
+            self.fresh_copy(File::Scalar, &self.interface.scalars_for_call(self.target, overflow, context));
         let mut results = self.fresh(File::Vector, result_count.min(VALUE_REGISTERS));
         let mut call = Inst::new(
             Op::Call(unit as u32),
             &[&Word::placed_from(FIRST_VALUE, &results)],
-            &[&Word::placed_from(STACK, &scalars), &values],
+            &[
+                &Word::placed_from(STACK, &scalars),
+                &Word::placed_from(DESCRIPTOR, &self.interface.descriptor),
+                &values,
+            ],
         );
         call.mode = Mode::DEFAULT;
         self.emit(call);
@@ -54,8 +56,8 @@ impl Selector<'_> {
     pub(super) fn receive_arguments(&mut self) {
         let params = &self.source.blocks[Block::ENTRY].params;
         let count: usize = params.iter().map(|&param| width(self.source[param].ty)).sum();
-        let mut values =
-            self.fresh(File::Vector, count.min(VALUE_REGISTERS - self.program.context.thread_ids));
+        let mut values = self
+            .fresh(File::Vector, count.min(VALUE_REGISTERS - self.program.context.thread_ids(self.target)));
         let Some(caller) = &mut self.interface.caller else { return };
         caller.values.clone_from(&values);
         let overflow = caller.overflow;
@@ -73,7 +75,11 @@ impl Selector<'_> {
         let values = self.send(values, caller.overflow);
         let (stack, address) =
             (self.interface.stack.placed(STACK), Word::placed_from(RETURN_ADDRESS, &caller.return_address));
-        let mut leave = Inst::new(Op::Return, &[], &[&[stack], &address, &values]);
+        let mut leave = Inst::new(
+            Op::Return,
+            &[],
+            &[&[stack], &address, &Word::placed_from(DESCRIPTOR, &self.interface.descriptor), &values],
+        );
         leave.mode = Mode::DEFAULT;
         self.emit(leave);
         Terminator::Return
@@ -90,12 +96,14 @@ impl Selector<'_> {
     /// Stores the words that get no register, and gives the others.
     fn send(&mut self, mut values: Words, overflow: Word) -> Words {
         let rest = values.drain(values.len().min(VALUE_REGISTERS)..).collect::<Words>();
-        rest.into_iter().enumerate().for_each(|(index, word)| self.store_local(overflow, index, word));
+        rest.into_iter()
+            .enumerate()
+            .for_each(|(index, word)| _ = self.local_dword(overflow, index, Some(word)));
         Word::placed_from(FIRST_VALUE, &self.fresh_copy(File::Vector, &values))
     }
 
     fn receive_overflow(&mut self, values: &mut Words, count: usize, overflow: Word) {
-        (0..count - values.len()).for_each(|index| values.push(self.load_local(overflow, index)));
+        (0..count - values.len()).for_each(|index| values.extend(self.local_dword(overflow, index, None)));
     }
 
     fn pack(&mut self, value: Value) -> Words {

@@ -73,6 +73,15 @@ impl Exact<'_, '_> {
         self.op([VLdexpF32, VLdexpF64], &[value, &exponent])
     }
 
+    /// The low word of a double's correctly rounded reciprocal. Newton's iteration finds that for every
+    /// divisor but one whose significand is all ones, where it stalls on a tie one place too low.
+    fn settle_tie(&mut self, divisor: &[Word], low: Word) -> Word {
+        let high = self.selector.int32(IntOp::Or, divisor[1], Word::Const(0xfff0_0000));
+        let both = self.selector.int32(IntOp::And, divisor[0], high);
+        let is_all_ones = self.selector.valu(VCmpEqU32, &[&[both], &[Word::Const(u32::MAX)]]);
+        self.select(&is_all_ones, &[Word::Const(1)], &[low])[0]
+    }
+
     /// The hardware's root is within 1 ulp, so the answer is it or a neighbour.
     fn single_root(&mut self, x: &[Word]) -> Words {
         let (estimate, zero) = (self.op([VSqrtF32; 2], &[x]), self.constant(0.0));
@@ -114,9 +123,12 @@ impl Selector<'_> {
         let (below, (above, rescale)) = (&below[..width], above.split_at(width));
 
         let mut inverse = exact.op([VRcpF32, VRcpF64], &[below]);
-        for _ in 0..width {
+        for _ in 0..if exact.is_double() { 3 } else { 1 } {
             let error = exact.residual(below, &inverse, &one);
             inverse = exact.fma(&error, &inverse, &inverse);
+        }
+        if exact.is_double() {
+            inverse[0] = exact.settle_tie(below, inverse[0]);
         }
         let mut quotient = exact.mul(above, &inverse);
         let mut residual = exact.residual(below, &quotient, above);

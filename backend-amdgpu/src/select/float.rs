@@ -1,19 +1,18 @@
 //! Float arithmetic, comparisons and conversions.
 
-use ptx2gcn_isa_amdgpu::Modifiers;
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
+use ptx2gcn_isa_amdgpu::{Feature, Modifiers};
 use ptx2gcn_midend::ir::{FloatCond, FloatMode, FloatOp, IntOp, Op, Rounding, Sign, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
-use super::operands::slices;
+use super::operands::{any_vector, slices};
 use super::predicate::by_width;
 use crate::Error;
 use crate::mir::{Mode, Word, Words};
 
-/// The opcodes for 16, 32 and 64 bits, in the order of [`FloatCond`].
-const COMPARISONS: [[Opcode; 3]; 16] = [
-    [VCmpFF16, VCmpFF32, VCmpFF64],
+/// The opcodes for 16, 32 and 64 bits, in the order of [`FloatCond`], without its constant first and last.
+const COMPARISONS: [[Opcode; 3]; 14] = [
     [VCmpLtF16, VCmpLtF32, VCmpLtF64],
     [VCmpEqF16, VCmpEqF32, VCmpEqF64],
     [VCmpLeF16, VCmpLeF32, VCmpLeF64],
@@ -28,7 +27,22 @@ const COMPARISONS: [[Opcode; 3]; 16] = [
     [VCmpNleF16, VCmpNleF32, VCmpNleF64],
     [VCmpNeqF16, VCmpNeqF32, VCmpNeqF64],
     [VCmpNltF16, VCmpNltF32, VCmpNltF64],
-    [VCmpTruF16, VCmpTruF32, VCmpTruF64],
+];
+
+const SCALAR_TWINS: [(Opcode, Opcode); 13] = [
+    (VAddF32, SAddF32),
+    (VSubF32, SSubF32),
+    (VMulF32, SMulF32),
+    (VMinF32, SMinF32),
+    (VMaxF32, SMaxF32),
+    (VRndneF32, SRndneF32),
+    (VCeilF32, SCeilF32),
+    (VFloorF32, SFloorF32),
+    (VTruncF32, STruncF32),
+    (VCvtF32I32, SCvtF32I32),
+    (VCvtF32U32, SCvtF32U32),
+    (VCvtI32F32, SCvtI32F32),
+    (VCvtU32F32, SCvtU32F32),
 ];
 
 /// The MODE field for the rounding of one type.
@@ -125,9 +139,44 @@ impl Selector<'_> {
                     (VAddF32, 0b01) => (VSubrevF32, 0),
                     unchanged => unchanged,
                 };
-                self.valu_with(opcode, &slices(&sources), mods, needs)
+                if matches!(op, FloatOp::SinApprox | FloatOp::CosApprox)
+                    && self.target.has(Feature::TrigReducedRange)
+                {
+                    let turns = self.valu_with(VFractF32, &slices(&sources), mods, needs);
+                    return Ok(self.valu(opcode, &[&turns]));
+                }
+                let result = self.on_either_unit(opcode, &sources, mods, needs);
+                if matches!(op, FloatOp::Min | FloatOp::Max)
+                    && mode.flush
+                    && !self.target.has(Feature::MinMaxFlushes)
+                {
+                    let one = Word::constant(
+                        by_width([0x3c00, 1f32.to_bits().into(), 1f64.to_bits()], ty),
+                        result.len(),
+                    );
+                    return Ok(self.valu_with(
+                        by_width([VMulF16, VMulF32, VMulF64], ty),
+                        &[&one, &result],
+                        Modifiers::default(),
+                        needs,
+                    ));
+                }
+                result
             }
         })
+    }
+
+    /// Emits a vector opcode, or its scalar twin if the chip has one and the sources are scalar.
+    fn on_either_unit(&mut self, opcode: Opcode, sources: &[Words], mods: Modifiers, needs: Mode) -> Words {
+        let is_scalar = mods == Modifiers::default() && !sources.iter().any(|words| any_vector(words));
+        match SCALAR_TWINS.iter().find(|row| is_scalar && row.0 == opcode && row.1.exists(self.target)) {
+            Some(&(_, twin)) => {
+                let result = self.salu(twin, &slices(sources));
+                self.last_emitted().mode = needs;
+                result
+            }
+            None => self.valu_with(opcode, &slices(sources), mods, needs),
+        }
     }
 
     /// The operands, with the negations and magnitudes of the first `floats` turned into modifiers.
@@ -149,9 +198,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn float_compare(&mut self, cond: FloatCond, mode: FloatMode, args: &[Value]) -> Words {
+        if matches!(cond, FloatCond::Never | FloatCond::Always) {
+            return self.masks.constant(cond == FloatCond::Always);
+        }
         let (ty, (sources, mods)) = (self.source[args[0]].ty, self.float_sources(args, 2));
         self.valu_with(
-            by_width(COMPARISONS[cond as usize], ty),
+            by_width(COMPARISONS[cond as usize - 1], ty),
             &slices(&sources),
             mods,
             subnormals(ty, mode.flush),
@@ -188,6 +240,6 @@ impl Selector<'_> {
             _ => return Err(self.unexpanded(op)),
         };
         let (sources, mods) = self.float_sources(&[value], usize::from(!matches!(op, Op::IntToFloat(..))));
-        Ok(self.valu_with(opcode, &slices(&sources), mods, needs))
+        Ok(self.on_either_unit(opcode, &sources, mods, needs))
     }
 }

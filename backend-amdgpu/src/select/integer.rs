@@ -110,7 +110,7 @@ impl Selector<'_> {
             (And | Mul, _, Word::Const(0)) | (Or, _, Word::Const(u32::MAX)) => b,
             (Xor, _, Word::Const(u32::MAX)) if vector => self.valu32(VNotB32, &[a]),
             _ => match opcodes(op) {
-                Some((scalar, _)) if !vector => self.salu32(scalar, &[a, b]),
+                Some((scalar, _)) if !vector && scalar.exists(self.target) => self.salu32(scalar, &[a, b]),
                 Some((_, opcode)) => self.valu32(opcode, &if op.is_shift() { [b, a] } else { [a, b] }),
                 None => unreachable!("callers refuse {op:?}"),
             },
@@ -158,7 +158,7 @@ impl Selector<'_> {
                     _ => (FUSIONS.iter().find(|row| (row.0, row.1) == (outer, op))?.2, [a, b, c]),
                 };
                 Some((opcode, sources.map(|source| self.word(source))))
-                    .filter(|&(_, words)| self.fit_one_instruction(words))
+                    .filter(|&(_, words)| opcode.exists(self.target) && self.fit_one_instruction(words))
             })?;
         Some(self.valu32(opcode, &words))
     }

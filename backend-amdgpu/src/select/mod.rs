@@ -8,15 +8,18 @@
 //! Selection runs forwards and translates every instruction. A pattern simply reads past its operand,
 //! and dead-code removal drops what that left unused.
 
+mod address;
 mod arguments;
 mod bits;
 mod call;
+mod coherence;
 mod divide;
 mod float;
 mod integer;
 mod memory;
 mod memory_opcodes;
 mod operands;
+mod packed;
 mod predicate;
 mod wide;
 
@@ -25,13 +28,14 @@ use std::ops::Range;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ptx2gcn_isa_amdgpu::{Opcode, Target};
 use ptx2gcn_midend::analysis::{KnownBits, Uniformity};
-use ptx2gcn_midend::ir::{self, Extent, Location, Sign, Slot, Space, Symbol, Type, Value};
+use ptx2gcn_midend::ir::{self, Extent, Location, Sign, Slot, Symbol, Type, Value};
 use smallvec::smallvec;
 
 use self::arguments::Arguments;
 use self::operands::Copies;
 use crate::Error;
 use crate::abi::Interface;
+use crate::masks::Masks;
 use crate::mir::{Block, BlockData, File, Function, Inst, Op, Terminator, Var, Word, Words};
 use crate::program::{Program, Unit};
 
@@ -49,12 +53,13 @@ pub fn select(
         source,
         uniformity,
         target,
+        masks: Masks::of(target),
         use_scalar_unit,
         known: KnownBits::new(source),
         use_counts: count_uses(source),
         first_write: memory::first_write(source, uniformity),
-        interface: Interface::new(&mut function.vars, source.kernel().is_some()),
-        arguments: Arguments::new(&program.kernel),
+        interface: Interface::new(&mut function.vars, target, source.kernel().is_some()),
+        arguments: Arguments::default(),
         param_vars: function.vars.watermark()..function.vars.watermark(),
         function,
         values: SecondaryMap::with_capacity(source.value_count()),
@@ -76,6 +81,7 @@ struct Selector<'a> {
     source: &'a ir::Function,
     uniformity: &'a Uniformity,
     target: &'a Target,
+    masks: &'static Masks,
     use_scalar_unit: bool,
     known: KnownBits,
     use_counts: SecondaryMap<Value, u32>,
@@ -221,10 +227,9 @@ impl<'a> Selector<'a> {
             ir::Op::Load(access) => self.load(access, args, index)?,
             ir::Op::Store(access) => self.store(access, args).map(|()| Words::new())?,
             ir::Op::Atomic(op, access) => self.atomic(op, access, args, self.use_counts[value] > 0)?,
-            ir::Op::Fence(_) | ir::Op::Barrier | ir::Op::Trap => {
-                self.synchronize(op);
-                Words::new()
-            }
+            ir::Op::Fence(scope) => self.effect(|this| this.fence(scope)),
+            ir::Op::Barrier => self.effect(Self::barrier),
+            ir::Op::Trap => self.effect(Self::trap),
             ir::Op::PerThread => self.fresh_copy(File::Vector, &self.words(args[0])),
             ir::Op::Call(callee) => self.call(callee, args),
             ir::Op::Result(index) if let ir::Op::Call(callee) = self.source[args[0]].op => {
@@ -243,6 +248,11 @@ impl<'a> Selector<'a> {
                 return Err(self.unexpanded(op));
             }
         })
+    }
+
+    fn effect(&mut self, emit: impl FnOnce(&mut Self)) -> Words {
+        emit(self);
+        Words::new()
     }
 
     /// Gives each parameter of the edge's target a variable of the same file.
@@ -289,7 +299,7 @@ impl<'a> Selector<'a> {
     }
 
     fn dwords(&self, ty: Type) -> usize {
-        (if ty == Type::B1 { self.target.lane_mask_dwords() } else { ty.bits().div_ceil(32) }) as usize
+        if ty == Type::B1 { self.masks.dwords } else { ty.bits().div_ceil(32) as usize }
     }
 
     fn words(&self, value: Value) -> Words {
@@ -348,10 +358,6 @@ impl<'a> Selector<'a> {
 
     fn unsupported(&self, what: &str) -> Error {
         Error::unsupported(what, self.location)
-    }
-
-    fn unsupported_in(&self, what: &str, space: Space) -> Error {
-        self.unsupported(&format!("{what} in {} memory", ir::Named::name(space)))
     }
 
     fn unexpanded(&self, op: ir::Op) -> Error {

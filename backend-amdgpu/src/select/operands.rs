@@ -1,6 +1,6 @@
 //! Emits ALU instructions with legal operands, moving words between the files where it must.
 
-use ptx2gcn_isa_amdgpu::{Class, Flag, Format, Modifiers, Opcode, OperandInfo, is_inline_constant};
+use ptx2gcn_isa_amdgpu::{Class, Feature, Flag, Format, Modifiers, Opcode, OperandInfo, is_inline_constant};
 use ptx2gcn_midend::analysis::Loop;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,6 +12,10 @@ use crate::mir::{Block, File, Inst, Mode, Reg, Var, Word, Words};
 const COPY_LIFETIME: usize = 96;
 /// How many copies one loop may keep in registers throughout.
 const HOISTED_PER_LOOP: usize = 12;
+
+/// What does an opcode's work on a chip that lacks it. A further result is left unused.
+const STAND_INS: [(Opcode, Opcode); 2] =
+    [(Opcode::VAddU32, Opcode::VAddCoU32), (Opcode::VSubU32, Opcode::VSubCoU32)];
 
 /// The copies of words in the other file, and of constants, that can be used again.
 #[derive(Default)]
@@ -151,13 +155,18 @@ impl Selector<'_> {
         mods: Modifiers,
         mode: Mode,
     ) -> Words {
+        let target = self.target;
+        if !opcode.exists(target) {
+            opcode = STAND_INS.iter().find(|row| row.0 == opcode).map_or(opcode, |row| row.1);
+        }
         let mut sources: SmallVec<[Words; 4]> = sources.iter().map(|&words| words.into()).collect();
         // The short form takes a literal, but only first, and masks only in VCC, which is not promised.
         let has_mask = opcode.info().operands.iter().any(|operand| operand.class == Class::Mask);
-        let can_be_short = matches!(opcode.info().format, Format::Vop1 | Format::Vop2)
+        let can_be_short = matches!(opcode.format(target), Format::Vop1 | Format::Vop2)
             && !has_mask
             && mods == Modifiers::default();
-        if let (true, [_, second], Some(swapped)) = (can_be_short, &sources[..], opcode.swapped())
+        if let (true, [_, second], Some(swapped)) =
+            (can_be_short, &sources[..], opcode.swapped().filter(|other| other.exists(target)))
             && Word::constant_bits(second).is_some()
         {
             opcode = swapped;
@@ -165,25 +174,30 @@ impl Selector<'_> {
         }
 
         let info = opcode.info();
-        let mut bus_left = self.target.constant_bus_limit - u32::from(info.has(Flag::ReadsVcc));
-        let mut on_bus: SmallVec<[(Words, usize); 2]> = SmallVec::new();
+        let mut bus_left = target.constant_bus_limit_of(opcode) - u32::from(info.has(Flag::ReadsVcc));
+        let (mut on_bus, mut has_literal) = (SmallVec::<[(Words, usize); 2]>::new(), false);
         // Backwards, because a mask is last and can only be scalar.
         for (index, operand) in info.sources().iter().enumerate().rev() {
-            let words = sources[index].clone();
-            let is_literal = matches!(words[..], [Word::Const(_)]) && can_be_short && index == 0;
-            if operand.class != Class::Mask && is_inline(&words, operand) {
+            let (words, is_mask) = (sources[index].clone(), operand.class == Class::Mask);
+            if !is_mask && is_inline(&words, operand) {
                 continue;
-            } else if is_literal && sources[1..].iter().all(|other| all_in(other, File::Vector)) {
-                break;
             }
             if let Some(&(_, twin)) = on_bus.iter().find(|(other, _)| *other == words) {
                 sources[index] = sources[twin].clone();
-            } else if !any_vector(&words) && bus_left > 0 {
-                sources[index] = self.in_file(File::Scalar, &words);
-                bus_left -= 1;
-                on_bus.push((words, index));
-            } else {
+            } else if any_vector(&words) || bus_left == 0 {
                 sources[index] = self.in_file(File::Vector, &words);
+            } else {
+                let leads_short_form = || {
+                    can_be_short && index == 0 && sources[1..].iter().all(|other| all_in(other, File::Vector))
+                };
+                let may_be_literal = matches!(words[..], [Word::Const(_)]) && !is_mask && !has_literal;
+                if may_be_literal && (target.has(Feature::Vop3Literal) || leads_short_form()) {
+                    has_literal = true;
+                } else {
+                    sources[index] = self.in_file(File::Scalar, &words);
+                    on_bus.push((words, index));
+                }
+                bus_left -= 1;
             }
         }
         if let Some(mask) = sources.get_mut(info.sources().len()) {
@@ -196,8 +210,9 @@ impl Selector<'_> {
     pub(super) fn fit_one_instruction(&self, words: [Word; 3]) -> bool {
         let operand = &Opcode::VAdd3U32.info().sources()[0];
         let on_bus = words.iter().filter(|&&word| !word.is_vector() && !is_inline(&[word], operand));
-        on_bus.clone().count() as u32 <= self.target.constant_bus_limit
-            && on_bus.clone().all(|word| word.as_const().is_none())
+        let literals = on_bus.clone().filter(|word| word.as_const().is_some()).count();
+        on_bus.count() as u32 <= self.target.constant_bus_limit
+            && literals <= usize::from(self.target.has(Feature::Vop3Literal))
     }
 
     /// Emits an instruction whose sources are legal, with fresh results, and gives their words.
@@ -209,7 +224,7 @@ impl Selector<'_> {
         mode: Mode,
     ) -> Words {
         let fresh = |operand: &OperandInfo| match operand.class {
-            Class::Mask => self.fresh(File::Scalar, self.target.lane_mask_dwords() as usize),
+            Class::Mask => self.fresh(File::Scalar, self.masks.dwords),
             Class::Returned if !mods.glc => Words::new(),
             Class::Sgpr => self.fresh(File::Scalar, operand.ty.dwords().into()),
             _ => self.fresh(File::Vector, operand.ty.dwords().into()),
@@ -217,6 +232,10 @@ impl Selector<'_> {
         let results: SmallVec<[Words; 2]> = opcode.info().results().iter().map(fresh).collect();
         let mut inst = Inst::hw(opcode, &slices(&results), &slices(sources));
         (inst.mods, inst.mode) = (mods, mode);
+        // XNACK may replay a wide scalar load after part of it has arrived.
+        inst.clobbers_early = inst.format() == Some(Format::Smem)
+            || (matches!(opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32)
+                && self.target.has(Feature::MadIntraForwardBug));
         let words = inst.defs().into();
         self.emit(inst);
         words

@@ -4,12 +4,12 @@
 //! allocated, its comparison is repeated at each use; the mask is then often dead.
 
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
-use ptx2gcn_isa_amdgpu::Special;
 use ptx2gcn_midend::ir::{IntCond, IntOp, Op, Type, Value};
 
 use super::Selector;
 use super::operands::any_vector;
 use crate::Error;
+use crate::masks::Masks;
 use crate::mir::{Block, Condition, File, Terminator, Word, Words};
 
 /// The scalar opcode for 32 bits, and the vector ones for 16, 32 and 64.
@@ -28,11 +28,11 @@ fn opcodes(cond: IntCond) -> (Opcode, [Opcode; 3]) {
     }
 }
 
-fn mask_opcode(op: IntOp) -> Option<Opcode> {
+fn mask_opcode(masks: &Masks, op: IntOp) -> Option<Opcode> {
     match op {
-        IntOp::And => Some(SAndB64),
-        IntOp::Or => Some(SOrB64),
-        IntOp::Xor => Some(SXorB64),
+        IntOp::And => Some(masks.and),
+        IntOp::Or => Some(masks.or),
+        IntOp::Xor => Some(masks.xor),
         _ => None,
     }
 }
@@ -46,7 +46,7 @@ impl Selector<'_> {
     pub(super) fn compare(&mut self, value: Value, cond: IntCond, a: Value, b: Value) -> Words {
         if self.scalar_compare(cond, a, b) {
             self.whole_masks.insert(value);
-            return self.salu(SCselectB64, &[&[Word::Const(u32::MAX); 2], &[Word::Const(0); 2]]);
+            return self.salu(self.masks.select, &[&self.masks.constant(true), &self.masks.constant(false)]);
         }
         self.vector_compare(cond, self.source[a].ty, [self.words(a), self.words(b)])
     }
@@ -78,7 +78,7 @@ impl Selector<'_> {
         op: IntOp,
         args: &[Value],
     ) -> Result<Words, Error> {
-        let opcode = mask_opcode(op).ok_or_else(|| self.unexpanded(Op::Int(op)))?;
+        let opcode = mask_opcode(self.masks, op).ok_or_else(|| self.unexpanded(Op::Int(op)))?;
         if args.iter().all(|&arg| self.whole_masks.contains(arg) || self.source.as_constant(arg).is_some()) {
             self.whole_masks.insert(value);
         }
@@ -90,10 +90,10 @@ impl Selector<'_> {
         let whole = self.definition(condition).filter(|_| self.whole_masks.contains(condition));
         match whole.map(|inst| (inst.op, &inst.args[..])) {
             Some((Op::Compare(cond), &[a, b])) => _ = self.scalar_compare(cond, a, b),
-            Some((Op::Int(op), &[a, b])) if let Some(opcode) = mask_opcode(op) => {
+            Some((Op::Int(op), &[a, b])) if let Some(opcode) = mask_opcode(self.masks, op) => {
                 _ = self.salu(opcode, &[&self.words(a), &self.words(b)])
             }
-            _ => _ = self.salu(SAndB64, &[&self.words(condition), &Word::special(Special::Exec)]),
+            _ => _ = self.salu(self.masks.and, &[&self.words(condition), &self.masks.exec()]),
         }
     }
 
@@ -103,8 +103,9 @@ impl Selector<'_> {
             return self.select_words(condition, &a, &b);
         }
         let mask = self.words(condition);
-        let (taken, other) = (self.salu(SAndB64, &[&a, &mask]), self.salu(SAndn2B64, &[&b, &mask]));
-        self.salu(SOrB64, &[&taken, &other])
+        let (taken, other) =
+            (self.salu(self.masks.and, &[&a, &mask]), self.salu(self.masks.and_not, &[&b, &mask]));
+        self.salu(self.masks.or, &[&taken, &other])
     }
 
     pub(super) fn select_words(&mut self, condition: Value, a: &[Word], b: &[Word]) -> Words {

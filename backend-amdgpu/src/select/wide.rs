@@ -64,6 +64,11 @@ impl Selector<'_> {
         let subtract = op == IntOp::Sub;
         if b[0] == ZERO {
             smallvec![a[0], self.int32(op, a[1], b[1])]
+        } else if !subtract
+            && VLshlAddU64.exists(self.target)
+            && [a, b].iter().any(|words| words.iter().all(|word| word.is_vector()))
+        {
+            self.valu(VLshlAddU64, &[a, &[ZERO], b])
         } else if any_vector(a) || any_vector(b) {
             let low = self.valu(if subtract { VSubCoU32 } else { VAddCoU32 }, &[&a[..1], &b[..1]]);
             let high =
@@ -133,7 +138,7 @@ impl Selector<'_> {
 
     fn multiply_wide(&mut self, Product { factors: [a, b], sign }: Product, addend: &[Word]) -> Words {
         let signed = sign == Sign::Signed;
-        if any_vector(&[a, b]) {
+        if any_vector(&[a, b]) || !SMulHiU32.exists(self.target) {
             return self.valu(if signed { VMadI64I32 } else { VMadU64U32 }, &[&[a], &[b], addend])[..2]
                 .into();
         }

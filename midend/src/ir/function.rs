@@ -144,6 +144,13 @@ pub struct KernelInfo {
     pub shared_bytes: u32,
 }
 
+impl KernelInfo {
+    /// The byte after the last argument.
+    pub fn params_end(&self) -> u32 {
+        self.params.last().map_or(0, |param| param.offset + param.extent.size)
+    }
+}
+
 /// Who starts a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FunctionKind {

@@ -1,18 +1,19 @@
 //! Encodes the finished code, with the shortest branches that reach, and prints it as assembly.
 
+mod jumps;
+mod trap;
+
 use std::fmt::Write;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx2gcn_isa_amdgpu::object::Fixup;
-use ptx2gcn_isa_amdgpu::{self as isa, Class, Opcode, Operand, OperandInfo, Special, Target};
+use ptx2gcn_isa_amdgpu::{self as isa, Class, Modifiers, Opcode, Operand, OperandInfo, Special, Target};
 use ptx2gcn_midend::ir::{Location, Module, VariableId};
 
+use self::jumps::{Jump, Kind, LONG_JUMP_SIZE, jumps, relax};
 use crate::Error;
 use crate::abi::RETURN_ADDRESS;
-use crate::mir::{Block, Condition, File, Function, Inst, Op, Reg, Terminator, Word};
-
-/// The bytes of a jump through an address in SGPRs.
-const LONG_JUMP_SIZE: usize = 24;
+use crate::mir::{Block, Function, Inst, Op, Reg, Terminator, Word};
 
 #[derive(Default)]
 pub struct Code {
@@ -37,78 +38,6 @@ pub struct Emitter<'a> {
     pub code: Code,
 }
 
-#[derive(Clone, Copy)]
-enum Kind {
-    Always,
-    /// With the opcodes that jump if the condition holds, and if it does not.
-    If([Opcode; 2]),
-    Call,
-}
-
-/// A transfer of control at the end of a block.
-#[derive(Clone, Copy)]
-struct Jump {
-    kind: Kind,
-    target: Block,
-    long: bool,
-}
-
-impl Jump {
-    fn size(&self) -> usize {
-        if self.long { LONG_JUMP_SIZE + 4 * usize::from(matches!(self.kind, Kind::If(_))) } else { 4 }
-    }
-}
-
-fn jumps(block: Block, terminator: &Terminator) -> Vec<Jump> {
-    let next = Block::new(block.index() + 1);
-    let jump = |kind, target| Jump { kind, target, long: false };
-    let mut jumps = match *terminator {
-        Terminator::Return | Terminator::Exit => Vec::new(),
-        Terminator::Call(callee) => return vec![jump(Kind::Call, callee)],
-        Terminator::Jump(target, _) => vec![jump(Kind::Always, target)],
-        Terminator::Branch(ref condition, [taken, other]) => {
-            let [holds, fails] = match condition {
-                Condition::Scc => [Opcode::SCbranchScc1, Opcode::SCbranchScc0],
-                Condition::NoLanes => [Opcode::SCbranchExecz, Opcode::SCbranchExecnz],
-                Condition::Lanes(_) => unreachable!("the wave graph has no divergent branch"),
-            };
-            match taken == next || other <= block {
-                true => vec![jump(Kind::If([fails, holds]), other), jump(Kind::Always, taken)],
-                false => vec![jump(Kind::If([holds, fails]), taken), jump(Kind::Always, other)],
-            }
-        }
-    };
-    jumps.pop_if(|last| last.target == next);
-    jumps
-}
-
-/// Lengthens the jumps that do not reach until all do, and gives the offset of each block.
-fn relax(
-    sizes: &SecondaryMap<Block, usize>,
-    jumps: &mut SecondaryMap<Block, Vec<Jump>>,
-) -> SecondaryMap<Block, usize> {
-    loop {
-        let (mut offsets, mut offset) = (SecondaryMap::new(), 0);
-        for (block, size) in sizes.iter() {
-            offsets[block] = offset;
-            offset += size + jumps[block].iter().map(Jump::size).sum::<usize>();
-        }
-        let mut all_reach = true;
-        for (block, jumps) in jumps.iter_mut() {
-            let mut end = offsets[block] + sizes[block];
-            for jump in jumps {
-                end += jump.size();
-                if !jump.long && i16::try_from((offsets[jump.target] as isize - end as isize) / 4).is_err() {
-                    (jump.long, all_reach) = (true, false);
-                }
-            }
-        }
-        if all_reach {
-            return offsets;
-        }
-    }
-}
-
 impl Emitter<'_> {
     pub fn emit(mut self, function: &Function) -> Result<Code, Error> {
         // Bodies are encoded first, since the jumps between them depend on their sizes.
@@ -125,7 +54,7 @@ impl Emitter<'_> {
             (sizes[block], exits[block]) = (self.code.bytes.len(), jumps(block, &data.terminator));
             bodies.push(std::mem::take(&mut self.code));
         }
-        let offsets = relax(&sizes, &mut exits);
+        let offsets = relax(self.target, &sizes, &mut exits);
         let mut is_target = SecondaryMap::new();
         exits.values().flatten().for_each(|jump| is_target[jump.target] = true);
 
@@ -158,16 +87,31 @@ impl Emitter<'_> {
                     encoded.operands[index] =
                         operand.ok_or_else(|| internal(format!("`{inst}` has an illegal operand")))?;
                 }
-                self.push(
-                    encoded.shortest(self.target).map_err(|error| internal(format!("`{inst}`: {error}")))?,
-                    None,
-                )
+                let shortest = self.accumulating(&encoded).map_or_else(|| encoded.shortest(self.target), Ok);
+                self.push(shortest.map_err(|error| internal(format!("`{inst}`: {error}")))?, None)
+            }
+            Op::Trap { unless_scc } => {
+                let arguments = inst.uses().first().and_then(|word| word.reg()).map(pair);
+                let code = trap::sequence(self.target, arguments, inst.mods.offset, self.spare.index() as u8);
+                let skip = isa::Inst::new(Opcode::SCbranchScc1, &[])
+                    .with_simm16((code.iter().map(|inst| inst.size(self.target)).sum::<usize>() / 4) as u16);
+                unless_scc.then_some(skip).into_iter().chain(code).try_for_each(|inst| self.push(inst, None))
             }
             Op::Address(variable) => {
                 self.variable_address(inst.defs()[0].reg().unwrap_or(Reg::NONE), variable)
             }
             _ => Err(internal(format!("`{inst}` was not lowered"))),
         }
+    }
+
+    /// The short form of an FMA that overwrites its addend.
+    fn accumulating(&self, fma: &isa::Inst) -> Option<isa::Inst> {
+        let [sum, a, b, addend, _] = fma.operands;
+        (fma.opcode == Opcode::VFmaF32
+            && sum == addend
+            && fma.mods == Modifiers::default()
+            && Opcode::VFmacF32.exists(self.target))
+        .then(|| isa::Inst::new(Opcode::VFmacF32, &[sum, a, b]).shortest(self.target).ok())?
     }
 
     fn variable_address(&mut self, pair: Reg, variable: VariableId) -> Result<(), Error> {
@@ -188,7 +132,7 @@ impl Emitter<'_> {
             [Opcode::SAddU32, Opcode::SAddcU32].into_iter().zip(spellings).enumerate()
         {
             let (reg, literal) = (
-                register(pair.plus(half), 1).unwrap_or_default(),
+                pair.plus(half).operand(1).unwrap_or_default(),
                 Operand::Literal((distance >> (32 * half)) as u32),
             );
             self.push(isa::Inst::new(opcode, &[reg, reg, literal]), spelling.as_deref())?;
@@ -210,8 +154,8 @@ impl Emitter<'_> {
             ),
         };
         if !jump.long {
-            return self
-                .push(short.with_simm16((distance(self) / 4) as u16), self.label(jump.target).as_deref());
+            self.push(short.with_simm16((distance(self) / 4) as u16), self.label(jump.target).as_deref())?;
+            return if jump.padded { self.push(isa::Inst::new(Opcode::SNop, &[]), None) } else { Ok(()) };
         }
         if let Kind::If([_, fails]) = jump.kind {
             self.push(isa::Inst::new(fails, &[]).with_simm16((LONG_JUMP_SIZE / 4) as u16), None)?;
@@ -267,25 +211,13 @@ fn operand(words: &[Word], info: &OperandInfo) -> Option<Operand> {
             let first = first.reg()?;
             let consecutive =
                 words.iter().enumerate().all(|(index, word)| word.reg() == Some(first.plus(index)));
-            register(first, words.len() as u8).filter(|_| consecutive)
+            first.operand(words.len() as u8).filter(|_| consecutive)
         }
     }
 }
 
 fn pair(first: Reg) -> Operand {
-    register(first, 2).unwrap_or_default()
-}
-
-fn register(first: Reg, dwords: u8) -> Option<Operand> {
-    match first.file() {
-        File::Vector => Some(Operand::vgprs(first.index() as u8, dwords)),
-        File::Scalar if first.0 < Special::FlatScratch.code() => {
-            Some(Operand::sgprs(first.index() as u8, dwords))
-        }
-        File::Scalar => Special::all()
-            .find(|special| (special.code(), special.dwords()) == (first.0, dwords))
-            .map(Operand::Special),
-    }
+    first.operand(2).unwrap_or_default()
 }
 
 fn internal(problem: String) -> Error {
