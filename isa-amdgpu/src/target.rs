@@ -3,6 +3,7 @@
 mod feature;
 mod parts;
 mod rows;
+mod settings;
 
 use std::fmt;
 
@@ -11,6 +12,7 @@ pub(crate) use feature::Features;
 pub use parts::*;
 use rows::TARGETS;
 pub use rows::{GFX90A, GFX803, GFX900, GFX942, GFX1010, GFX1030, GFX1100, GFX1201};
+pub use settings::Settings;
 
 use crate::opcode::Opcode;
 
@@ -78,6 +80,8 @@ pub struct Target {
     pub text_padding: Option<TextPadding>,
     /// What 16-bit operations do to the rest of a register.
     pub high_half: HighHalf,
+    /// The modes of the device that code for it depends on. None in the table.
+    pub settings: Settings,
     features: Features,
 }
 
@@ -97,11 +101,9 @@ impl Target {
         TARGETS.iter().copied().find(|target| target.elf_machine == flags & 0xff)
     }
 
-    /// The `e_flags` of an object that runs with XNACK and SRAMECC in any state.
+    /// The `e_flags` of its code objects.
     pub fn elf_flags(&self) -> u32 {
-        let any = |feature, bits| if self.has(feature) { bits } else { 0 };
-        let version = u32::from(self.generic_version) << 24;
-        self.elf_machine | any(Feature::Xnack, 0x100) | any(Feature::SramEcc, 0x400) | version
+        self.elf_machine | self.settings.elf_flags(self) | u32::from(self.generic_version) << 24
     }
 
     /// Whether the chip has `feature`.

@@ -1,5 +1,7 @@
 //! The 64 bytes that tell the command processor how to start a kernel (AMDGPUUsage, Kernel Descriptor).
 
+use crate::{Feature, Target};
+
 /// Which values the hardware places in registers before a kernel's first instruction.
 ///
 /// The enabled SGPRs are packed from `s0` in the order of these fields.
@@ -30,6 +32,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Where the system SGPRs start. Some chips fill the SGPRs wrongly unless there are sixteen in all.
+    pub fn first_system_sgpr(&self, target: &Target) -> u8 {
+        let system = self.workgroup_id.into_iter().chain([self.workgroup_info]).map(u8::from).sum::<u8>();
+        self.user_sgprs().max(if target.has(Feature::UserSgprInit16Bug) { 16 - system } else { 0 })
+    }
+
     /// How many user SGPRs the enabled inputs fill.
     pub fn user_sgprs(&self) -> u8 {
         let pairs = [

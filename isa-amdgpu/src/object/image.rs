@@ -6,7 +6,7 @@
 use object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 
-use super::{ABI_VERSION_V5, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, R_AMDGPU_RELATIVE64};
+use super::{ABI_VERSION_V5, ABI_VERSION_V6, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, R_AMDGPU_RELATIVE64};
 
 /// The unit in which a loader maps an image, and so the largest alignment that it keeps.
 pub(super) const PAGE: u64 = 0x1000;
@@ -242,7 +242,8 @@ impl Image {
 
         w.write_file_header(&FileHeader {
             os_abi: OS_ABI_HSA,
-            abi_version: ABI_VERSION_V5,
+            // Only version 6 has generic targets, whose version stands in the top byte.
+            abi_version: if elf_flags >> 24 == 0 { ABI_VERSION_V5 } else { ABI_VERSION_V6 },
             e_type: elf::ET_DYN,
             e_machine: elf::EM_AMDGPU,
             e_entry: 0,

@@ -6,7 +6,8 @@ use super::image::Section;
 use super::{
     Argument, ArgumentKind, FloatMode, Hidden, Inputs, KernelDescriptor, KernelMetadata, SymbolName,
 };
-use crate::Target;
+use crate::target::AgprFile;
+use crate::{Feature, Target};
 
 /// A compiled kernel. Its descriptor and its metadata both derive from this, so they agree.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,21 +56,27 @@ pub struct Kernel {
 impl Kernel {
     /// The SGPRs that it declares: those that it names, and the target's hidden tail.
     pub fn declared_sgprs(&self, target: &Target) -> u32 {
-        self.sgprs + target.sgpr_tail(self.uses_vcc, self.uses_flat_scratch)
+        target.sgprs.fixed_count.unwrap_or(self.sgprs + target.sgpr_tail(self.uses_vcc, self.uses_flat_scratch))
     }
 
     /// Its descriptor, with the entry offset still zero.
     pub fn descriptor(&self, target: &Target) -> KernelDescriptor {
         let blocks = |count: u32, granule| (count.max(1).div_ceil(granule) - 1) as u8;
+        let (rdna, ieee) = (target.has(Feature::WorkgroupProcessor), target.has(Feature::IeeeMode));
         KernelDescriptor {
             lds_size: self.lds_size,
             scratch_size: self.scratch_size,
             kernarg_size: kernarg_size(&self.all_arguments()),
             vgpr_blocks: blocks(self.vgprs, target.vgprs.encoding_granule),
-            sgpr_blocks: blocks(self.declared_sgprs(target), target.sgprs.encoding_granule),
-            user_sgpr_count: self.inputs.user_sgprs(),
+            sgpr_blocks: if rdna { 0 } else { blocks(self.declared_sgprs(target), target.sgprs.encoding_granule) },
+            user_sgpr_count: self.inputs.first_system_sgpr(target),
             inputs: self.inputs,
-            float_mode: self.float_mode,
+            float_mode: FloatMode { dx10_clamp: ieee && self.float_mode.dx10_clamp, ieee: ieee && self.float_mode.ieee, ..self.float_mode },
+            wgp_mode: rdna,
+            memory_ordered: rdna,
+            forward_progress: rdna,
+            // We use no AGPR, so they would start after the last VGPR.
+            rsrc3: if target.vgprs.agprs == AgprFile::Unified { blocks(self.vgprs, 4).into() } else { 0 },
             wave32: target.wave_size == 32,
             uses_dynamic_stack: self.uses_dynamic_stack,
             ..KernelDescriptor::default()

@@ -8,7 +8,8 @@ use rmpv::Value;
 use super::image::Section;
 use super::write::{ENTRY_ALIGN, check, target_id};
 use super::{Kernel, KernelDescriptor, Variable, WriteError, metadata};
-use crate::Target;
+use crate::target::{AgprFile, ScratchSetup, TextPadding};
+use crate::{Feature, Target};
 
 /// Prints a symbol so that an assembler reads it as a name, even `v0`, `vcc` or `%x`.
 pub struct SymbolName<'a>(pub &'a str);
@@ -29,14 +30,17 @@ pub fn listing(
 ) -> Result<String, WriteError> {
     assert_eq!(kernels.len(), bodies.len(), "each kernel has one body");
     check(kernels, variables)?;
-    let id = target_id(target);
+    let (id, version) = (target_id(target), if target.generic_version == 0 { 5 } else { 6 });
     let module = fmt::from_fn(|f| {
-        writeln!(f, "\t.amdgcn_target \"{id}\"\n\t.amdhsa_code_object_version 5")?;
+        writeln!(f, "\t.amdgcn_target \"{id}\"\n\t.amdhsa_code_object_version {version}")?;
         for (index, (kernel, body)) in kernels.iter().zip(bodies).enumerate() {
             let name = SymbolName(&kernel.name);
             start_symbol(f, &kernel.name, Section::Text, ENTRY_ALIGN)?;
             writeln!(f, "{body}.Lkernel_end{index}:\n\t.size {name}, .Lkernel_end{index}-{name}")?;
             descriptor(f, target, kernel)?;
+        }
+        if let Some(TextPadding { align, bytes, fill }) = target.text_padding {
+            writeln!(f, "\n\t.text\n\t.p2alignl {}, {fill:#x}\n\t.fill {}, 4, {fill:#x}", align.ilog2(), bytes / 4)?;
         }
         for variable in variables {
             contents(f, variable, variables)?;
@@ -57,40 +61,50 @@ fn start_symbol(f: &mut Formatter, name: &str, section: Section, align: u64) -> 
 fn descriptor(f: &mut Formatter, target: &Target, kernel: &Kernel) -> fmt::Result {
     let d = kernel.descriptor(target);
     let (inputs, mode) = (d.inputs, d.float_mode);
-    let directives: &[(&str, u32)] = &[
-        ("group_segment_fixed_size", d.lds_size),
-        ("private_segment_fixed_size", d.scratch_size),
-        ("kernarg_size", d.kernarg_size),
-        ("user_sgpr_count", d.user_sgpr_count.into()),
-        ("user_sgpr_private_segment_buffer", inputs.private_segment_buffer.into()),
-        ("user_sgpr_dispatch_ptr", inputs.dispatch_ptr.into()),
-        ("user_sgpr_queue_ptr", inputs.queue_ptr.into()),
-        ("user_sgpr_kernarg_segment_ptr", inputs.kernarg_segment_ptr.into()),
-        ("user_sgpr_dispatch_id", inputs.dispatch_id.into()),
-        ("user_sgpr_flat_scratch_init", inputs.flat_scratch_init.into()),
-        ("user_sgpr_private_segment_size", inputs.private_segment_size.into()),
-        ("uses_dynamic_stack", d.uses_dynamic_stack.into()),
-        ("system_sgpr_private_segment_wavefront_offset", inputs.private_segment.into()),
-        ("system_sgpr_workgroup_id_x", inputs.workgroup_id[0].into()),
-        ("system_sgpr_workgroup_id_y", inputs.workgroup_id[1].into()),
-        ("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
-        ("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
-        ("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
-        ("next_free_vgpr", kernel.vgprs),
-        ("next_free_sgpr", kernel.sgprs),
-        ("reserve_vcc", kernel.uses_vcc.into()),
-        ("reserve_flat_scratch", kernel.uses_flat_scratch.into()),
-        ("float_round_mode_32", mode.round_32.into()),
-        ("float_round_mode_16_64", mode.round_16_64.into()),
-        ("float_denorm_mode_32", mode.denorm_32.into()),
-        ("float_denorm_mode_16_64", mode.denorm_16_64.into()),
-        ("dx10_clamp", mode.dx10_clamp.into()),
-        ("ieee_mode", mode.ieee.into()),
-        ("fp16_overflow", mode.fp16_overflow.into()),
+    let (architected, rdna) = (target.scratch == ScratchSetup::Architected, target.has(Feature::WorkgroupProcessor));
+    let always: &[(&str, u32)] = &[
+("group_segment_fixed_size", d.lds_size),
+("private_segment_fixed_size", d.scratch_size),
+("kernarg_size", d.kernarg_size),
+("user_sgpr_count", d.user_sgpr_count.into()),
+("user_sgpr_dispatch_ptr", inputs.dispatch_ptr.into()),
+("user_sgpr_queue_ptr", inputs.queue_ptr.into()),
+("user_sgpr_kernarg_segment_ptr", inputs.kernarg_segment_ptr.into()),
+("user_sgpr_dispatch_id", inputs.dispatch_id.into()),
+("user_sgpr_private_segment_size", inputs.private_segment_size.into()),
+("uses_dynamic_stack", d.uses_dynamic_stack.into()),
+("system_sgpr_workgroup_id_x", inputs.workgroup_id[0].into()),
+("system_sgpr_workgroup_id_y", inputs.workgroup_id[1].into()),
+("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
+("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
+("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
+("next_free_vgpr", kernel.vgprs),
+("next_free_sgpr", kernel.sgprs),
+("reserve_vcc", kernel.uses_vcc.into()),
+("float_round_mode_32", mode.round_32.into()),
+("float_round_mode_16_64", mode.round_16_64.into()),
+("float_denorm_mode_32", mode.denorm_32.into()),
+("float_denorm_mode_16_64", mode.denorm_16_64.into()),
+    ];
+    // The assembler refuses a directive for a field that the chip lacks.
+    let optional: &[(bool, &str, u32)] = &[
+(!architected, "user_sgpr_private_segment_buffer", inputs.private_segment_buffer.into()),
+(!architected, "user_sgpr_flat_scratch_init", inputs.flat_scratch_init.into()),
+(!architected, "system_sgpr_private_segment_wavefront_offset", inputs.private_segment.into()),
+(!architected, "reserve_flat_scratch", kernel.uses_flat_scratch.into()),
+(target.has(Feature::IeeeMode), "dx10_clamp", mode.dx10_clamp.into()),
+(target.has(Feature::IeeeMode), "ieee_mode", mode.ieee.into()),
+(architected, "enable_private_segment", inputs.private_segment.into()),
+(mode.fp16_overflow, "fp16_overflow", 1),
+(target.vgprs.agprs == AgprFile::Unified, "accum_offset", 4 * (d.rsrc3 + 1)),
+(rdna, "wavefront_size32", d.wave32.into()),
+(rdna, "workgroup_processor_mode", d.wgp_mode.into()),
+(rdna, "memory_ordered", d.memory_ordered.into()),
+(rdna, "forward_progress", d.forward_progress.into()),
     ];
     writeln!(f, "\n\t.section .rodata\n\t.p2align {}", KernelDescriptor::SIZE.ilog2())?;
     writeln!(f, "\t.amdhsa_kernel {}", SymbolName(&kernel.name))?;
-    for (directive, value) in directives {
+    for (directive, value) in always.iter().copied().chain(optional.iter().filter(|row| row.0).map(|row| (row.1, row.2))) {
         writeln!(f, "\t\t.amdhsa_{directive} {value}")?;
     }
     writeln!(f, "\t.end_amdhsa_kernel")

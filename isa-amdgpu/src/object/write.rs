@@ -53,13 +53,18 @@ pub fn write(target: &Target, kernels: &[Kernel], variables: &[Variable]) -> Res
     for kernel in kernels {
         add_kernel(&mut image, target, kernel, &places);
     }
+    if let Some(padding) = target.text_padding {
+        let size = image.size(Section::Text);
+        let gap = size.next_multiple_of(padding.align.into()) - size + u64::from(padding.bytes);
+        image.append(Section::Text, 1, &padding.fill.to_le_bytes().repeat(gap as usize / 4), gap);
+    }
     let document =
         metadata::document(&target_id(target), kernels.iter().map(|kernel| kernel.metadata(target)));
     Ok(image.finish(target.elf_flags(), &metadata::encode(&document))?)
 }
 
 pub(super) fn target_id(target: &Target) -> String {
-    format!("amdgcn-amd-amdhsa--{target}")
+    format!("amdgcn-amd-amdhsa--{target}{}", target.settings)
 }
 
 fn add_variable(image: &mut Image, variable: &Variable) -> Place {

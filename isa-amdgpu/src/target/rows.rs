@@ -53,6 +53,7 @@ const GCN3: Target = Target {
     trap: TrapAbi::QueuePointer,
     text_padding: None,
     high_half: HighHalf::Zeroed,
+    settings: Settings::ANY,
     features: Features::of(&[
         MadF32, MulLegacy, InvalidateL1, Sdwa, Dpp, DppAcrossRows, TrigReducedRange, IeeeMode, LdsNeedsM0,
         LoadsWriteInOrder, ZeroFlagOperands,
