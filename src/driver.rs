@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
             return crate::llvm::compile(self, module);
         }
         let (options, variables) = (self.options, Variables::new(module));
-        let target = options.target.native().map_err(Error::Options)?;
+        let target = &options.target.native().map_err(Error::Options)?;
         let contents = variables.contents().map_err(|failure| self.error([("", failure)]))?;
         let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
             pipeline.run(&mut function, observer)?;
@@ -133,8 +133,13 @@ impl<'a> Session<'a> {
         functions: &[FunctionId],
         work: impl Fn(Pipeline, FunctionId, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
     ) -> Result<Vec<R>, Error> {
-        let capabilities =
-            self.options.target.native().map(ptx2gcn_backend_amdgpu::capabilities).unwrap_or_default();
+        let capabilities = self
+            .options
+            .target
+            .native()
+            .as_ref()
+            .map(ptx2gcn_backend_amdgpu::capabilities)
+            .unwrap_or_default();
         let pipeline = Pipeline { module, target: &capabilities, level: self.options.opt_level.internal() };
         let outcomes = self.workers.map(functions, |&id| {
             let mut observer = Observer::new(&self.watch);

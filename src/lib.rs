@@ -25,12 +25,14 @@ mod error;
 mod llvm;
 mod native;
 mod options;
+mod target;
 mod variables;
 mod workers;
 
 pub use compiled::{Compiled, Kernel, Parameter};
 pub use error::{Diagnostic, Error};
-pub use options::{Backend, OptLevel, Options, Target, UnknownTarget};
+pub use options::{Backend, OptLevel, Options};
+pub use target::{Target, UnknownTarget};
 
 /// Compiles a PTX module, in UTF-8 or with a byte-order mark, to a code object that holds all its kernels.
 pub fn compile(ptx: &[u8], options: &Options) -> Result<Compiled, Error> {

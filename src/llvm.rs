@@ -48,7 +48,13 @@ fn optimised(session: &mut Session, source: &Module) -> Result<Module, Error> {
 fn settings(options: &Options) -> Settings {
     Settings {
         processor: options.target.0,
-        features: options.llvm_features.clone(),
+        features: options
+            .target
+            .1
+            .stated()
+            .map(|(mode, on)| format!("{}{mode},", if on { '+' } else { '-' }))
+            .collect::<String>()
+            + &options.llvm_features,
         level: options.opt_level.internal(),
         max_threads: options.max_threads,
         assembly: options.assembly,

@@ -17,7 +17,7 @@ pub(crate) fn compile_kernel(
 ) -> Result<CompiledKernel, Failure> {
     let &Options { target, max_threads, stack_size, register_limit, assembly: listing, .. } = options;
     let options = backend::Options { max_threads, stack_size, register_limit, listing };
-    let target = target.native().map_err(Failure::Bug)?;
+    let target = &target.native().map_err(Failure::Bug)?;
     Backend { target, midend, options }.compile(id, kernel, observer).map_err(|error| match error {
         backend::Error::Refused { message, location } => Failure::Refused { location, message },
         backend::Error::Halted(halt) => Failure::Halted(halt),

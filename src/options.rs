@@ -1,68 +1,12 @@
-//! What to compile for, and how.
+//! How to compile.
 
-use std::fmt;
-use std::str::FromStr;
-
-use ptx2gcn_backend_amdgpu::supports;
-use ptx2gcn_isa_amdgpu as isa;
 use ptx2gcn_llvm_bridge::Processor;
 use ptx2gcn_midend::pipeline;
 
+use crate::Target;
+
 pub(crate) const NO_LLVM: &str = "this build of ptx2gcn has no LLVM back end: install LLVM 22 (Debian's \
     `llvm-22-dev`), and build with `--features llvm`";
-
-/// An AMD GPU, parsed from LLVM's name for it: `"gfx900".parse()`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Target(pub(crate) &'static Processor);
-
-impl Target {
-    /// Every GPU that the native back end compiles for, oldest first. [`Backend::targets`] has more.
-    pub fn all() -> impl Iterator<Item = Self> {
-        Backend::Native.targets()
-    }
-
-    /// Its name, such as `gfx900`.
-    pub fn name(self) -> &'static str {
-        self.0.name
-    }
-
-    /// What the native back end knows of it.
-    pub(crate) fn native(self) -> Result<&'static isa::Target, String> {
-        isa::Target::by_name(self.name()).filter(|target| supports(target)).ok_or_else(|| {
-            let needs = if cfg!(feature = "llvm") { "" } else { ", in a build with the `llvm` feature" };
-            format!("the native back end does not compile for {self}; use `--backend llvm`{needs}")
-        })
-    }
-}
-
-impl FromStr for Target {
-    type Err = UnknownTarget;
-
-    fn from_str(name: &str) -> Result<Self, UnknownTarget> {
-        Processor::by_name(name).map(Self).ok_or_else(|| UnknownTarget(name.to_owned()))
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Target {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// A name that is not that of a supported GPU.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(
-    "`{}` is not a supported GPU; choose from {}, or for the LLVM back end any that `--list-targets` shows",
-    .0,
-    Vec::from_iter(Target::all().map(Target::name)).join(", ")
-)]
-pub struct UnknownTarget(String);
 
 /// What generates the machine code. Both give a code object that is launched in the same way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,16 +17,6 @@ pub enum Backend {
     Native,
     /// LLVM 22, which knows more GPUs. It needs the `llvm` feature.
     Llvm,
-}
-
-impl Backend {
-    /// Every GPU that it compiles for, oldest first.
-    pub fn targets(self) -> impl Iterator<Item = Target> {
-        Processor::all()
-            .iter()
-            .map(Target)
-            .filter(move |target| self == Self::Llvm || target.native().is_ok())
-    }
 }
 
 /// How hard to optimise. Every level gives correct code.

@@ -13,7 +13,11 @@ use crate::{Backend, Kernel, Target};
 pub fn targets() -> String {
     let line = |target: Target| {
         let names = [&[target.name()], target.0.aliases].concat().join(" ");
-        format!("{names:34}{}\n", if target.native().is_ok() { "native, llvm" } else { "llvm" })
+        let native = target.native().ok();
+        let covers =
+            native.as_ref().map(|row| [row.cards, row.members].concat().join(", ")).unwrap_or_default();
+        let line = format!("{names:34}{:14}{covers}", if native.is_some() { "native, llvm" } else { "llvm" });
+        format!("{}\n", line.trim_end())
     };
     Backend::Llvm.targets().map(line).collect()
 }

@@ -56,7 +56,10 @@ pub struct Kernel {
 impl Kernel {
     /// The SGPRs that it declares: those that it names, and the target's hidden tail.
     pub fn declared_sgprs(&self, target: &Target) -> u32 {
-        target.sgprs.fixed_count.unwrap_or(self.sgprs + target.sgpr_tail(self.uses_vcc, self.uses_flat_scratch))
+        target
+            .sgprs
+            .fixed_count
+            .unwrap_or(self.sgprs + target.sgpr_tail(self.uses_vcc, self.uses_flat_scratch))
     }
 
     /// Its descriptor, with the entry offset still zero.
@@ -68,10 +71,18 @@ impl Kernel {
             scratch_size: self.scratch_size,
             kernarg_size: kernarg_size(&self.all_arguments()),
             vgpr_blocks: blocks(self.vgprs, target.vgprs.encoding_granule),
-            sgpr_blocks: if rdna { 0 } else { blocks(self.declared_sgprs(target), target.sgprs.encoding_granule) },
+            sgpr_blocks: if rdna {
+                0
+            } else {
+                blocks(self.declared_sgprs(target), target.sgprs.encoding_granule)
+            },
             user_sgpr_count: self.inputs.first_system_sgpr(target),
             inputs: self.inputs,
-            float_mode: FloatMode { dx10_clamp: ieee && self.float_mode.dx10_clamp, ieee: ieee && self.float_mode.ieee, ..self.float_mode },
+            float_mode: FloatMode {
+                dx10_clamp: ieee && self.float_mode.dx10_clamp,
+                ieee: ieee && self.float_mode.ieee,
+                ..self.float_mode
+            },
             wgp_mode: rdna,
             memory_ordered: rdna,
             forward_progress: rdna,

@@ -40,7 +40,12 @@ pub fn listing(
             descriptor(f, target, kernel)?;
         }
         if let Some(TextPadding { align, bytes, fill }) = target.text_padding {
-            writeln!(f, "\n\t.text\n\t.p2alignl {}, {fill:#x}\n\t.fill {}, 4, {fill:#x}", align.ilog2(), bytes / 4)?;
+            writeln!(
+                f,
+                "\n\t.text\n\t.p2alignl {}, {fill:#x}\n\t.fill {}, 4, {fill:#x}",
+                align.ilog2(),
+                bytes / 4
+            )?;
         }
         for variable in variables {
             contents(f, variable, variables)?;
@@ -61,50 +66,53 @@ fn start_symbol(f: &mut Formatter, name: &str, section: Section, align: u64) -> 
 fn descriptor(f: &mut Formatter, target: &Target, kernel: &Kernel) -> fmt::Result {
     let d = kernel.descriptor(target);
     let (inputs, mode) = (d.inputs, d.float_mode);
-    let (architected, rdna) = (target.scratch == ScratchSetup::Architected, target.has(Feature::WorkgroupProcessor));
+    let (architected, rdna) =
+        (target.scratch == ScratchSetup::Architected, target.has(Feature::WorkgroupProcessor));
     let always: &[(&str, u32)] = &[
-("group_segment_fixed_size", d.lds_size),
-("private_segment_fixed_size", d.scratch_size),
-("kernarg_size", d.kernarg_size),
-("user_sgpr_count", d.user_sgpr_count.into()),
-("user_sgpr_dispatch_ptr", inputs.dispatch_ptr.into()),
-("user_sgpr_queue_ptr", inputs.queue_ptr.into()),
-("user_sgpr_kernarg_segment_ptr", inputs.kernarg_segment_ptr.into()),
-("user_sgpr_dispatch_id", inputs.dispatch_id.into()),
-("user_sgpr_private_segment_size", inputs.private_segment_size.into()),
-("uses_dynamic_stack", d.uses_dynamic_stack.into()),
-("system_sgpr_workgroup_id_x", inputs.workgroup_id[0].into()),
-("system_sgpr_workgroup_id_y", inputs.workgroup_id[1].into()),
-("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
-("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
-("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
-("next_free_vgpr", kernel.vgprs),
-("next_free_sgpr", kernel.sgprs),
-("reserve_vcc", kernel.uses_vcc.into()),
-("float_round_mode_32", mode.round_32.into()),
-("float_round_mode_16_64", mode.round_16_64.into()),
-("float_denorm_mode_32", mode.denorm_32.into()),
-("float_denorm_mode_16_64", mode.denorm_16_64.into()),
+        ("group_segment_fixed_size", d.lds_size),
+        ("private_segment_fixed_size", d.scratch_size),
+        ("kernarg_size", d.kernarg_size),
+        ("user_sgpr_count", d.user_sgpr_count.into()),
+        ("user_sgpr_dispatch_ptr", inputs.dispatch_ptr.into()),
+        ("user_sgpr_queue_ptr", inputs.queue_ptr.into()),
+        ("user_sgpr_kernarg_segment_ptr", inputs.kernarg_segment_ptr.into()),
+        ("user_sgpr_dispatch_id", inputs.dispatch_id.into()),
+        ("user_sgpr_private_segment_size", inputs.private_segment_size.into()),
+        ("uses_dynamic_stack", d.uses_dynamic_stack.into()),
+        ("system_sgpr_workgroup_id_x", inputs.workgroup_id[0].into()),
+        ("system_sgpr_workgroup_id_y", inputs.workgroup_id[1].into()),
+        ("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
+        ("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
+        ("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
+        ("next_free_vgpr", kernel.vgprs),
+        ("next_free_sgpr", kernel.sgprs),
+        ("reserve_vcc", kernel.uses_vcc.into()),
+        ("float_round_mode_32", mode.round_32.into()),
+        ("float_round_mode_16_64", mode.round_16_64.into()),
+        ("float_denorm_mode_32", mode.denorm_32.into()),
+        ("float_denorm_mode_16_64", mode.denorm_16_64.into()),
     ];
     // The assembler refuses a directive for a field that the chip lacks.
     let optional: &[(bool, &str, u32)] = &[
-(!architected, "user_sgpr_private_segment_buffer", inputs.private_segment_buffer.into()),
-(!architected, "user_sgpr_flat_scratch_init", inputs.flat_scratch_init.into()),
-(!architected, "system_sgpr_private_segment_wavefront_offset", inputs.private_segment.into()),
-(!architected, "reserve_flat_scratch", kernel.uses_flat_scratch.into()),
-(target.has(Feature::IeeeMode), "dx10_clamp", mode.dx10_clamp.into()),
-(target.has(Feature::IeeeMode), "ieee_mode", mode.ieee.into()),
-(architected, "enable_private_segment", inputs.private_segment.into()),
-(mode.fp16_overflow, "fp16_overflow", 1),
-(target.vgprs.agprs == AgprFile::Unified, "accum_offset", 4 * (d.rsrc3 + 1)),
-(rdna, "wavefront_size32", d.wave32.into()),
-(rdna, "workgroup_processor_mode", d.wgp_mode.into()),
-(rdna, "memory_ordered", d.memory_ordered.into()),
-(rdna, "forward_progress", d.forward_progress.into()),
+        (!architected, "user_sgpr_private_segment_buffer", inputs.private_segment_buffer.into()),
+        (!architected, "user_sgpr_flat_scratch_init", inputs.flat_scratch_init.into()),
+        (!architected, "system_sgpr_private_segment_wavefront_offset", inputs.private_segment.into()),
+        (!architected, "reserve_flat_scratch", kernel.uses_flat_scratch.into()),
+        (target.has(Feature::IeeeMode), "dx10_clamp", mode.dx10_clamp.into()),
+        (target.has(Feature::IeeeMode), "ieee_mode", mode.ieee.into()),
+        (architected, "enable_private_segment", inputs.private_segment.into()),
+        (mode.fp16_overflow, "fp16_overflow", 1),
+        (target.vgprs.agprs == AgprFile::Unified, "accum_offset", 4 * (d.rsrc3 + 1)),
+        (rdna, "wavefront_size32", d.wave32.into()),
+        (rdna, "workgroup_processor_mode", d.wgp_mode.into()),
+        (rdna, "memory_ordered", d.memory_ordered.into()),
+        (rdna, "forward_progress", d.forward_progress.into()),
     ];
     writeln!(f, "\n\t.section .rodata\n\t.p2align {}", KernelDescriptor::SIZE.ilog2())?;
     writeln!(f, "\t.amdhsa_kernel {}", SymbolName(&kernel.name))?;
-    for (directive, value) in always.iter().copied().chain(optional.iter().filter(|row| row.0).map(|row| (row.1, row.2))) {
+    for (directive, value) in
+        always.iter().copied().chain(optional.iter().filter(|row| row.0).map(|row| (row.1, row.2)))
+    {
         writeln!(f, "\t\t.amdhsa_{directive} {value}")?;
     }
     writeln!(f, "\t.end_amdhsa_kernel")

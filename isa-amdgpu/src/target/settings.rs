@@ -39,7 +39,10 @@ impl Settings {
 
     /// Whether code and a device agree on every mode that both state.
     pub fn agree_with(self, other: Self) -> bool {
-        self.0.into_iter().zip(other.0).all(|(own, other)| own.zip(other).is_none_or(|(own, other)| own == other))
+        self.0
+            .into_iter()
+            .zip(other.0)
+            .all(|(own, other)| own.zip(other).is_none_or(|(own, other)| own == other))
     }
 
     pub(super) fn elf_flags(self, target: &Target) -> u32 {
