@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use ptx2gcn_isa_amdgpu::Inst;
+use ptx2gcn_isa_amdgpu::Decoded;
 use ptx2gcn_isa_amdgpu::object::{CodeObject, Symbol};
 use ptx2gcn_midend::ir::Location;
 use ptx2gcn_runtime::Statistics;
@@ -81,8 +81,8 @@ fn disassemble(object: &CodeObject, function: &Symbol) -> impl Iterator<Item = (
     std::iter::from_fn(move || {
         let (offset, rest) = (next as u64, code.get(next..)?);
         let word = u32::from_le_bytes(*rest.first_chunk()?);
-        let (size, assembly) = match Inst::decode(object.target, rest) {
-            Ok(inst) => (inst.size(), inst.display(object.target).to_string()),
+        let (size, assembly) = match Decoded::read(object.target, rest) {
+            Ok(inst) => (inst.size(object.target), inst.display(object.target).to_string()),
             Err(_) => (4, format!(".long {word:#010x}")),
         };
         next += size;
