@@ -367,3 +367,34 @@ fn modules_link_and_an_error_names_its_own_file() {
     folder.edit("b.ptx", "ret;", "nonsense;");
     assert!(folder.run("a.ptx b.ptx -mcpu=gfx900").stderr.contains("b.ptx:4:22"));
 }
+
+#[test]
+fn barriers_that_a_wave_would_reach_one_after_the_other_are_refused() {
+    let folder = Folder::new();
+    let kernel = |register: &str| {
+        format!(
+            "{HEADER}.entry k() {{ .reg .pred p; .reg .b32 r; mov.u32 r, {register}; setp.lt.u32 p, r, 32;
+             @p bra OTHER; bar.sync 0; ret; OTHER: membar.gl; bar.sync 0; ret; }}"
+        )
+    };
+    folder.write("uniform.ptx", kernel("%ctaid.x"));
+    assert_eq!(folder.run("uniform.ptx -mcpu=gfx900").code, Some(0));
+    folder.write("parted.ptx", kernel("%tid.x"));
+    assert!(folder.run("parted.ptx -mcpu=gfx900").stderr.contains("a barrier in both arms"));
+}
+
+#[test]
+fn a_recursion_that_outgrows_the_stack_traps() {
+    let launch = xtask::workspace().join("tests/kernels/recursion/launch.toml");
+    let finished = Folder::new().command("run -mcpu=gfx900 --stack-size=0").arg(launch).output().unwrap();
+    assert!(String::from_utf8_lossy(&finished.stderr).contains("trap"));
+}
+
+#[test]
+fn a_target_id_reaches_the_code_object_and_a_mistyped_gpu_gets_a_suggestion() {
+    let folder = Folder::new();
+    assert_eq!(folder.run("kernel.ptx -mcpu=gfx90a:xnack-").code, Some(0));
+    assert_eq!(folder.read("kernel.hsaco")[48..52], 0x63f_u32.to_le_bytes());
+    assert!(folder.run("kernel.ptx -mcpu=gfx1100:xnack-").stderr.contains("only if gfx1100 has that mode"));
+    assert!(folder.run("kernel.ptx -mcpu=gxf1030").stderr.contains("the nearest name is `gfx1030`"));
+}

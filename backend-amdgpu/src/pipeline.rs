@@ -11,7 +11,7 @@ use crate::late::Frame;
 use crate::mir::{File, Function, Inst, Op, Reg};
 use crate::program::{Program, Unit};
 use crate::regalloc::{self, Budget, Usage};
-use crate::{Error, dead_code, late, linearize, schedule, scratch, select};
+use crate::{Error, barriers, dead_code, late, linearize, schedule, scratch, select};
 
 /// With fewer registers than these, the widest instructions might not fit.
 const FEWEST_VGPRS: usize = 16;
@@ -104,6 +104,8 @@ impl Backend<'_> {
         let (info, max_group_size) = (&program.kernel, self.max_group_size(&program.kernel));
         self.require("threads in a block", max_group_size.into(), target.max_group_size, location)?;
         self.require("bytes of shared memory", info.shared_bytes.into(), target.lds_size, location)?;
+
+        barriers::refuse_parted_barriers(&program.units[0])?;
 
         let guard = u32::from(target.has(Feature::Shift64HighRegBug));
         let mut all = self.allocate_all(&program, target.vgpr_budget(max_group_size) - guard, observer)?;

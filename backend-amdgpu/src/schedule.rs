@@ -57,6 +57,8 @@ fn stays_behind(load: &Inst, other: &Inst) -> bool {
     let may_alias = load.format() == other.format()
         || [load, other].iter().any(|inst| inst.format() == Some(Format::Flat));
     match other.has(Flag::Store) && !other.has(Flag::Atomic) {
+        // Passing a scalar load would only put off its issue.
+        _ if other.format() == Some(Format::Smem) => true,
         true => may_alias && load.ordering != Ordering::Invariant,
         false => other.has_effect() || other.opcode().is_none() || (other.has(Flag::Load) && may_alias),
     }

@@ -3,18 +3,16 @@
 use std::cmp::Reverse;
 
 use ptx2gcn_isa_amdgpu::object::CodeObject;
+use ptx2gcn_isa_amdgpu::target::Settings;
 use ptx2gcn_isa_amdgpu::{Target, bundle};
 
 use crate::{Error, Result};
-
-/// The features that a code object can depend on, and where `e_flags` keeps the two bits of each.
-const FEATURES: [(&str, u32); 2] = [("sramecc", 10), ("xnack", 8)];
 
 /// The code object for a device of architecture `arch`: `image` itself, or an entry of that bundle.
 pub(crate) fn select<'a>(image: &'a [u8], arch: &str) -> Result<(&'a [u8], CodeObject<'a>)> {
     let image = if bundle::is_bundle(image) { best_entry(image, arch)? } else { image };
     let object = CodeObject::parse(image).map_err(Error::invalid_image)?;
-    let needed = target_id(&object);
+    let needed = format!("{}{}", object.target, Settings::from_elf_flags(object.elf_flags));
     if !runs_on(&needed, arch) {
         return Err(Error::WrongArch { device: arch.into(), available: vec![needed] });
     }
@@ -32,24 +30,11 @@ fn best_entry<'a>(image: &'a [u8], arch: &str) -> Result<&'a [u8]> {
     })
 }
 
-/// The chip, and each feature that the object needs on or off.
-fn target_id(object: &CodeObject) -> String {
-    let settings = FEATURES.iter().filter_map(|(name, shift)| match object.elf_flags >> shift & 3 {
-        2 => Some(format!(":{name}-")),
-        3 => Some(format!(":{name}+")),
-        _ => None,
-    });
-    settings.fold(object.target.name.into(), |id, setting| id + &setting)
-}
-
-/// The code must be for the chip or its generic family. A feature that either side leaves out may be in
-/// any state.
+/// The code must be for the chip or its generic family. A mode that either side leaves out may be in any state.
 fn runs_on(code: &str, device: &str) -> bool {
-    let (mut needs, mut has) = (code.split(':'), device.split(':'));
-    let feature = |setting| str::trim_end_matches(setting, ['+', '-']);
-    let (target, chip) = (needs.next().unwrap_or_default(), has.next().unwrap_or_default());
-    (target == chip || Target::by_name(target).is_some_and(|family| family.members.contains(&chip)))
-        && needs.all(|need| has.clone().all(|state| state == need || feature(state) != feature(need)))
+    let ((target, needs), (chip, has)) = (Settings::split(code), Settings::split(device));
+    (target == chip || Target::by_name(target).is_some_and(|family| family.runs_on(chip)))
+        && needs.zip(has).is_some_and(|(needs, has)| needs.agree_with(has))
 }
 
 /// A copy of a code object that HIP can read in place as ELF structures.

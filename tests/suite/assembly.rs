@@ -11,14 +11,14 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
 use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::Launch;
 
-use crate::{Case, compile, output};
+use crate::{Case, TARGETS, compile, output};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const R_AMDGPU_REL32_LO: u32 = 10;
 const R_AMDGPU_REL32_HI: u32 = 11;
 
-pub fn trial(case: &Case) -> Trial {
+pub fn trial(case: &Case, mcpu: &'static str) -> Trial {
     static LLVM: std::sync::LazyLock<Option<PathBuf>> = std::sync::LazyLock::new(xtask::llvm_bin);
     let required = std::env::var_os("PTX2GCN_REQUIRE_TOOLS").is_some_and(|value| value == "1");
     let path = case.path.clone();
@@ -26,18 +26,19 @@ pub fn trial(case: &Case) -> Trial {
         let llvm =
             LLVM.as_ref().context("LLVM 22 is missing: set LLVM_BIN, or put llvm-config-22 on the PATH")?;
         let ptx = Launch::load(&path)?.ptx;
-        ["-O0", "-O3"].into_iter().try_for_each(|level| check(llvm, &ptx, level, scratch).context(level))
+        let levels = if mcpu == TARGETS[0] { &["-O0", "-O3"][..] } else { &["-O3"] };
+        levels.iter().try_for_each(|&level| check(llvm, &ptx, mcpu, level, scratch).context(level))
     };
-    let trial = crate::trial(format!("llvm-mc::{}", case.name), test);
+    let trial = crate::trial(format!("llvm-mc{mcpu}::{}", case.name), test);
     if LLVM.is_some() || required { trial } else { trial.with_kind("needs LLVM 22").with_ignored_flag(true) }
 }
 
-fn check(llvm: &Path, ptx: &Path, level: &str, scratch: &Path) -> Result<()> {
+fn check(llvm: &Path, ptx: &Path, mcpu: &str, level: &str, scratch: &Path) -> Result<()> {
     let (listing, relocatable) = (scratch.join("module.s"), scratch.join("module.o"));
-    fs::write(&listing, compile(ptx, &[level, "-S"])?)?;
-    let flags = ["-triple=amdgcn-amd-amdhsa", crate::MCPU, "-filetype=obj", "-o"];
+    fs::write(&listing, compile(ptx, &[mcpu, level, "-S"])?)?;
+    let flags = ["-triple=amdgcn-amd-amdhsa", mcpu, "-filetype=obj", "-o"];
     output(Command::new(llvm.join("llvm-mc")).args(flags).args([&relocatable, &listing]))?;
-    let (ours, theirs) = (compile(ptx, &[level])?, fs::read(&relocatable)?);
+    let (ours, theirs) = (compile(ptx, &[mcpu, level])?, fs::read(&relocatable)?);
 
     let (our_elf, their_elf) = (Elf::parse(&ours[..])?, Elf::parse(&theirs[..])?);
     let our_text = our_elf.section_by_name(".text").context("no .text")?.data()?;

@@ -6,13 +6,18 @@ use anyhow::{Context, ensure};
 use libtest_mimic::Trial;
 use ptx2gcn_launch::Launch;
 
-use crate::{Case, MCPU, compile, output, ptx2gcn, trial};
+use crate::{Case, TARGETS, compile, output, ptx2gcn, trial};
 
-const WAYS: &[(&str, &[&str])] = &[
+type Way = (&'static str, &'static [&'static str]);
+
+const FOR_EVERY_TARGET: &[Way] =
+    &[("sim-O3", &["-O3"]), ("few-registers-O0", &["-O0", "--register-limit=16"])];
+
+const FOR_ONE_TARGET: &[Way] = &[
     ("ir-O0", &["--on=ir", "-O0"]),
     ("ir-O3", &["--on=ir", "-O3"]),
-    ("sim-O0", &["--on=sim", "-O0"]),
-    ("sim-O3", &["--on=sim", "-O3"]),
+    ("sim-O0", &["-O0"]),
+    ("few-registers-O3", &["-O3", "--register-limit=16"]),
     #[cfg(feature = "llvm")]
     ("llvm-O0", &["--backend=llvm", "-O0"]),
     #[cfg(feature = "llvm")]
@@ -20,13 +25,15 @@ const WAYS: &[(&str, &[&str])] = &[
 ];
 
 pub fn trials(case: &Case) -> impl Iterator<Item = Trial> {
-    let runs = WAYS.iter().map(|&(way, flags)| {
-        let path = case.path.clone();
-        trial(format!("{way}::{}", case.name), move |_| {
-            output(ptx2gcn().arg("run").arg(path).arg(MCPU).args(flags)).map(drop)
-        })
-    });
-    runs.into_iter().chain([through_ir_text(case)]).chain(as_recorded(case))
+    let everywhere = TARGETS.iter().flat_map(|mcpu| FOR_EVERY_TARGET.iter().map(move |way| (way, mcpu)));
+    let runs =
+        everywhere.chain(FOR_ONE_TARGET.iter().map(|way| (way, &TARGETS[0]))).map(|(&(way, flags), mcpu)| {
+            let path = case.path.clone();
+            trial(format!("{way}{mcpu}::{}", case.name), move |_| {
+                output(ptx2gcn().arg("run").arg(path).arg(mcpu).args(flags)).map(drop)
+            })
+        });
+    runs.chain([through_ir_text(case)]).chain(as_recorded(case))
 }
 
 /// The IR that is printed compiles again, to code that is still right.
@@ -34,8 +41,8 @@ fn through_ir_text(case: &Case) -> Trial {
     let path = case.path.clone();
     trial(format!("ir-text::{}", case.name), move |scratch| {
         let (ir, object) = (scratch.join("module.ir"), scratch.join("module.hsaco"));
-        fs::write(&ir, compile(&Launch::load(&path)?.ptx, &["--emit=ir"])?)?;
-        fs::write(&object, compile(&ir, &[])?)?;
+        fs::write(&ir, compile(&Launch::load(&path)?.ptx, &[&TARGETS[0], "--emit=ir"])?)?;
+        fs::write(&object, compile(&ir, &[&TARGETS[0]])?)?;
         let printed = output(ptx2gcn().arg("run").arg(path).arg("--code-object").arg(object))?;
         ensure!(printed.is_empty(), "success is silent");
         Ok(())

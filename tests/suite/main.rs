@@ -8,17 +8,22 @@ mod sweeps;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Trial};
 
-const MCPU: &str = "-mcpu=gfx900";
+/// Every test runs for the first of these, and those that depend on the GPU run for all.
+static TARGETS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let names = std::env::var("PTX2GCN_TEST_MCPU");
+    names.as_deref().unwrap_or(xtask::MAIN_TARGETS).split(',').map(|name| format!("-mcpu={name}")).collect()
+});
 
 fn main() -> Result<ExitCode> {
     let mut trials = Vec::new();
     for case in cases()? {
         trials.extend(kernels::trials(&case));
-        trials.push(assembly::trial(&case));
+        trials.extend(TARGETS.iter().map(|mcpu| assembly::trial(&case, mcpu)));
     }
     trials.extend(sabotage::trials());
     trials.extend(sweeps::trials()?);
@@ -35,10 +40,13 @@ struct Case {
 
 fn cases() -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for (parent, folder) in [("", "examples"), ("tests", "kernels")] {
-        let parent = xtask::workspace().join(parent);
-        for path in xtask::launch_files(&parent.join(folder))? {
-            cases.push(Case { name: path.strip_prefix(&parent)?.to_string_lossy().replace('\\', "/"), path });
+    let own = ["examples", "tests/kernels"].map(|folder| xtask::workspace().join(folder));
+    for folder in
+        own.into_iter().chain(std::env::var_os("PTX2GCN_TEST_CASES").iter().flat_map(std::env::split_paths))
+    {
+        let parent = folder.parent().unwrap_or(&folder);
+        for path in xtask::launch_files(&folder)? {
+            cases.push(Case { name: path.strip_prefix(parent)?.to_string_lossy().replace('\\', "/"), path });
         }
     }
     Ok(cases)
@@ -61,5 +69,5 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
 }
 
 fn compile(ptx: &Path, flags: &[&str]) -> Result<Vec<u8>> {
-    output(ptx2gcn().arg(ptx).args([MCPU, "-o", "-"]).args(flags))
+    output(ptx2gcn().arg(ptx).args(["-o", "-"]).args(flags))
 }

@@ -33,7 +33,7 @@ impl Victim {
     fn new(scratch: &Path) -> Result<Self> {
         let path = xtask::workspace().join("tests/kernels/waits_and_hazards/launch.toml");
         let launch = Launch::load(&path)?;
-        let file = compile(&launch.ptx, &[])?;
+        let file = compile(&launch.ptx, &["-mcpu=gfx900"])?;
         let object = CodeObject::parse(&file)?;
         let (kernel, symbol) =
             object.kernel(&launch.kernel).zip(object.symbol(&launch.kernel)).context("no kernel")?;

@@ -11,7 +11,7 @@ use libtest_mimic::Trial;
 use ptx2gcn_launch::Array;
 use xtask::sweep::{Form, OUTPUT, Recording, forms};
 
-use crate::{MCPU, output, ptx2gcn, trial};
+use crate::{TARGETS, output, ptx2gcn, trial};
 
 /// How many differing cases a failure shows.
 const EXAMPLES: usize = 4;
@@ -49,12 +49,12 @@ pub fn trials() -> Result<Vec<Trial>> {
 fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<Vec<String>> {
     let (launch, saved) = (form.write_launch(scratch)?, scratch.join("saved"));
     if form.is_unsupported {
-        let refusal = ptx2gcn().arg("run").arg(&launch).arg(MCPU).output()?;
+        let refusal = ptx2gcn().arg("run").arg(&launch).arg(&TARGETS[0]).output()?;
         ensure!(!refusal.status.success(), "it is supported now: remove `unsupported` from its row");
         return Ok(Vec::new());
     }
     let run = |flags: &[&str]| {
-        output(ptx2gcn().arg("run").arg(&launch).arg(MCPU).args(flags).arg("--save").arg(&saved))?;
+        output(ptx2gcn().arg("run").arg(&launch).arg(&TARGETS[0]).args(flags).arg("--save").arg(&saved))?;
         anyhow::Ok(Array::from_npy(&fs::read(saved.join(format!("{OUTPUT}.npy")))?)?)
     };
     let (source, reference) = match recording.results(form)? {

@@ -35,3 +35,6 @@ pub fn llvm_bin() -> Option<PathBuf> {
         Some(String::from_utf8(output.stdout).ok()?.trim().into())
     })
 }
+
+/// One GPU of each kind, for the tests that depend on the GPU.
+pub const MAIN_TARGETS: &str = "gfx900,gfx803,gfx90a,gfx942,gfx1010,gfx1030,gfx1100,gfx1201";
