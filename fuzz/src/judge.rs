@@ -3,12 +3,14 @@
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow};
-use ptx2gcn::{OptLevel, Options, Target};
+use ptx2gcn::{Backend, OptLevel, Options, Target};
 use ptx2gcn_isa_amdgpu as isa;
 use ptx2gcn_midend::ir::Module;
 use ptx2gcn_midend::pipeline::{self, Observer, Pipeline, Watch};
 
 use crate::launch::{KERNEL, Shape, difference, interpret, simulate};
+
+const FEW_REGISTERS: u32 = 16;
 
 /// One way to compile. It displays as the flags of `ptx2gcn`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,16 +19,6 @@ pub struct Build {
     pub optimise: bool,
     /// The budget of each register file, to force spills.
     pub register_limit: Option<u32>,
-}
-
-impl Build {
-    /// The native back end at both levels, with all its registers and with the fewest.
-    pub const NATIVE: [Self; 4] = [
-        Self { optimise: false, register_limit: None },
-        Self { optimise: true, register_limit: None },
-        Self { optimise: false, register_limit: Some(16) },
-        Self { optimise: true, register_limit: Some(16) },
-    ];
 }
 
 impl fmt::Display for Build {
@@ -65,8 +57,10 @@ pub struct Failure {
 /// What to compile programs for, and how.
 #[derive(Clone, Debug)]
 pub struct Judge {
-    /// The chip.
+    /// A chip that the native back end compiles for, since the simulator runs those.
     pub target: Target,
+    /// What makes the machine code.
+    pub backend: Backend,
     /// Each of these must agree with the interpreter.
     pub builds: Vec<Build>,
     /// Whether the compiler's verifiers and its allocation checker run.
@@ -74,9 +68,11 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// Judges the native back end, with the verifiers on.
-    pub fn native(target: Target) -> Self {
-        Self { target, builds: Build::NATIVE.into(), verify: true }
+    /// Judges a back end at both levels, with the verifiers on. The native one also gets few registers.
+    pub fn new(target: Target, backend: Backend) -> Self {
+        let limits = [None].into_iter().chain((backend == Backend::Native).then_some(Some(FEW_REGISTERS)));
+        let levels = |register_limit| [false, true].map(|optimise| Build { optimise, register_limit });
+        Self { target, backend, builds: limits.flat_map(levels).collect(), verify: true }
     }
 
     /// Runs a PTX file in the generator's format in every way.
@@ -84,7 +80,7 @@ impl Judge {
         let failure = |build, symptom, detail| Failure { build, symptom, detail };
         let (module, shape) =
             translate(ptx).map_err(|error| failure(None, Symptom::Untranslated, error.to_string()))?;
-        let expected = interpret(&module, shape)
+        let (expected, steps) = interpret(&module, shape)
             .map_err(|error| failure(None, Symptom::NoReference, error.to_string()))?;
         let mut proven = Vec::new();
         for &build in &self.builds {
@@ -94,7 +90,7 @@ impl Judge {
             if proven.contains(&code) {
                 continue;
             }
-            let actual = simulate(self.chip(), &code, shape)
+            let actual = simulate(self.chip(), &code, shape, steps)
                 .map_err(|error| failure(Symptom::Fault, error.to_string()))?;
             difference(&expected, &actual)
                 .map_or(Ok(()), |detail| Err(failure(Symptom::WrongOutput, detail)))?;
@@ -104,11 +100,12 @@ impl Judge {
     }
 
     fn chip(&self) -> &'static isa::Target {
-        isa::Target::by_name(self.target.name()).expect("every supported GPU has a row")
+        isa::Target::by_name(self.target.name()).expect("every native target has a row")
     }
 
     fn compile(&self, ptx: &str, build: Build) -> Result<Vec<u8>> {
         let options = Options::new(self.target)
+            .backend(self.backend)
             .opt_level(if build.optimise { OptLevel::O3 } else { OptLevel::O0 })
             .stress(build.register_limit, self.verify)
             .jobs(1);
@@ -125,13 +122,14 @@ impl Judge {
                 Err(error) => format!("{error:#}"),
             },
         };
-        format!("-mcpu={} {build}: {stage}\n{detail}", self.target)
+        let backend = if self.backend == Backend::Llvm { " --backend llvm" } else { "" };
+        format!("-mcpu={}{backend} {build}: {stage}\n{detail}", self.target)
     }
 
     /// Interprets the IR after each pass of the midend.
     fn check_passes(&self, ptx: &str, build: Build) -> Result<()> {
         let (module, shape) = translate(ptx)?;
-        let expected = interpret(&module, shape)?;
+        let (expected, _) = interpret(&module, shape)?;
         let (id, kernel) = module.functions.iter().find(|(_, f)| f.name == KERNEL).context("no kernel")?;
         let pipeline = Pipeline {
             module: &module,
@@ -140,14 +138,17 @@ impl Judge {
         };
         let watch = Watch { time_passes: true, ..Watch::default() };
         let mut observer = Observer::new(&watch);
-        pipeline.run(&mut kernel.clone(), &mut observer)?;
+        match self.backend {
+            Backend::Llvm => pipeline.optimize_for_llvm(&mut kernel.clone(), &mut observer)?,
+            _ => pipeline.run(&mut kernel.clone(), &mut observer)?,
+        }
 
         let mut changed = module.clone();
         for (step, (name, _)) in (1..).zip(observer.timings) {
             let pass = Vec::from_iter(pipeline::Pass::named(name));
             pipeline.run_passes(&pass, &mut changed.functions[id], &mut Observer::new(&watch))?;
             let stage = || format!("the IR is wrong after `{name}`, pass {step} of the midend");
-            let actual = interpret(&changed, shape).with_context(stage)?;
+            let (actual, _) = interpret(&changed, shape).with_context(stage)?;
             difference(&expected, &actual).map_or(Ok(()), |detail| Err(anyhow!(detail).context(stage())))?;
         }
         Ok(())

@@ -18,8 +18,9 @@ pub(crate) const SLICE_BYTES: u32 = 256;
 /// The size of each piece of memory that programs index.
 pub(crate) const REGION_BYTES: u32 = 64;
 
-const WAVE_INSTRUCTION_LIMIT: u64 = 20_000_000;
-const THREAD_INSTRUCTION_LIMIT: u64 = 200_000_000;
+const INTERPRETER_LIMIT: u64 = 200_000_000;
+/// Machine code counts as stuck after this many instructions for each that the interpreter ran.
+const PATIENCE: u64 = 1000;
 const DYNAMIC_SHARED_BYTES: u32 = 1024;
 const STACK_BYTES: u32 = 16 << 10;
 
@@ -92,20 +93,20 @@ fn arguments(input: u64, output: u64) -> Vec<Vec<u8>> {
     vec![input.to_le_bytes().into(), output.to_le_bytes().into(), by_value.into()]
 }
 
-/// The output of the kernel on the interpreter.
-pub(crate) fn interpret(module: &Module, shape: Shape) -> Result<Vec<u8>, interp::Error> {
+/// The output of the kernel on the interpreter, and the number of instructions that it took.
+pub(crate) fn interpret(module: &Module, shape: Shape) -> Result<(Vec<u8>, u64), interp::Error> {
     let (mut interpreter, contents) = (Interpreter::new(module), shape.output());
     let length = contents.len();
     let (input, output) = (interpreter.allocate(INPUT.clone()), interpreter.allocate(contents));
-    interpreter.launch(&interp::Launch {
+    let steps = interpreter.launch(&interp::Launch {
         kernel: KERNEL,
         grid: shape.grid,
         block: shape.block,
         dynamic_shared: DYNAMIC_SHARED_BYTES,
         arguments: &arguments(input, output).concat(),
-        instruction_limit: THREAD_INSTRUCTION_LIMIT,
+        instruction_limit: INTERPRETER_LIMIT,
     })?;
-    interpreter.read(output, length).map(Vec::from)
+    Ok((interpreter.read(output, length)?.into(), steps))
 }
 
 /// The output of the kernel on the simulator.
@@ -113,6 +114,7 @@ pub(crate) fn simulate(
     target: &'static Target,
     code_object: &[u8],
     shape: Shape,
+    interpreted_steps: u64,
 ) -> Result<Vec<u8>, simulator::Error> {
     let (mut device, contents) = (Device::new(target), shape.output());
     let module = device.load(code_object)?;
@@ -127,7 +129,7 @@ pub(crate) fn simulate(
         arguments: arguments(input, output),
         dynamic_lds: DYNAMIC_SHARED_BYTES,
         stack_size: STACK_BYTES,
-        instruction_limit: WAVE_INSTRUCTION_LIMIT,
+        instruction_limit: PATIENCE * (1 + interpreted_steps),
     };
     device.launch(module.kernel(KERNEL)?, &launch)?;
     device.read(output, contents.len()).map(Vec::from)

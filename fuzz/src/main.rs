@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Parser};
-use ptx2gcn::Target;
+use ptx2gcn::{Backend, Target};
 use ptx2gcn_fuzz::{Feature, Features, Judge, generate, try_seed};
 use rayon::prelude::*;
 
@@ -65,22 +65,32 @@ impl Programs {
 #[derive(Args)]
 struct Compiler {
     /// The GPU to compile for
-    #[arg(long, default_value = "gfx900")]
+    #[arg(long, default_value = "gfx900", value_parser = native_target)]
     mcpu: Target,
+    /// Judge the LLVM back end. `cargo fuzz-llvm` links it
+    #[arg(long)]
+    llvm: bool,
     /// Turn the verifiers and the allocation checker off, so that only running the code finds a fault
     #[arg(long)]
     no_verify: bool,
 }
 
 impl Compiler {
-    fn judge(&self) -> Judge {
-        Judge { verify: !self.no_verify, ..Judge::native(self.mcpu) }
+    fn judge(&self) -> Result<Judge> {
+        ensure!(!self.llvm || cfg!(feature = "llvm"), "--llvm needs LLVM: use `cargo fuzz-llvm`");
+        let backend = if self.llvm { Backend::Llvm } else { Backend::Native };
+        Ok(Judge { verify: !self.no_verify, ..Judge::new(self.mcpu, backend) })
     }
 }
 
 fn range(text: &str) -> Result<Range<u64>> {
     let (start, end) = text.split_once("..").context("write it as FIRST..END")?;
     Some(start.parse()?..end.parse()?).filter(|range| !range.is_empty()).context("it is empty")
+}
+
+fn native_target(name: &str) -> Result<Target> {
+    let target = name.parse()?;
+    Target::all().find(|&native| native == target).context("the simulator does not run it")
 }
 
 fn main() -> ExitCode {
@@ -92,14 +102,14 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Run { seeds, failures, jobs, programs, compiler } => {
             rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).build_global()?;
-            run(seeds, failures, programs.features(), &compiler.judge())
+            run(seeds, failures, programs.features(), &compiler.judge()?)
         }
         Command::Print { seed, programs } => {
             print!("{}", generate(seed, programs.features()));
             Ok(())
         }
         Command::Replay { files, compiler } => files.iter().try_for_each(|file| {
-            let (name, judge) = (file.display(), compiler.judge());
+            let (name, judge) = (file.display(), compiler.judge()?);
             let ptx = fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
             judge.check(&ptx).map_err(|failure| anyhow!("{name}: {}", judge.explain(&ptx, &failure)))
         }),

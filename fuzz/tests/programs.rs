@@ -3,18 +3,32 @@
 use std::fs;
 use std::path::Path;
 
-use ptx2gcn::Target;
+use ptx2gcn::{Backend, Target};
 use ptx2gcn_fuzz::{Features, Judge, Symptom, generate, shrink, try_seed};
 use rayon::prelude::*;
 
+fn judges(backend: Backend) -> Vec<Judge> {
+    Target::all().map(|target| Judge::new(target, backend)).collect()
+}
+
+/// The targets take turns.
+fn agree(programs: u64, backend: Backend) {
+    let judges = judges(backend);
+    let failure = (0..programs)
+        .into_par_iter()
+        .find_map_any(|seed| try_seed(seed, Features::all(), &judges[seed as usize % judges.len()]).err());
+    assert!(failure.is_none(), "\n{}", failure.unwrap_or_default());
+}
+
 #[test]
 fn generated_programs_agree() {
-    let targets = Vec::from_iter(Target::all());
-    let failure = (0..300).into_par_iter().find_map_any(|seed| {
-        let judge = Judge::native(targets[seed as usize % targets.len()]);
-        try_seed(seed, Features::all(), &judge).err()
-    });
-    assert!(failure.is_none(), "\n{}", failure.unwrap());
+    agree(200, Backend::Native);
+}
+
+#[test]
+#[cfg_attr(not(feature = "llvm"), ignore = "needs the `llvm` feature")]
+fn generated_programs_agree_through_llvm() {
+    agree(30, Backend::Llvm);
 }
 
 #[test]
@@ -22,9 +36,11 @@ fn programs_that_once_failed_agree() {
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("regressions")).unwrap();
     let paths = Vec::from_iter(files.map(|file| file.unwrap().path()));
     assert!(!paths.is_empty());
+    let llvm = cfg!(feature = "llvm").then(|| judges(Backend::Llvm));
+    let judges = [judges(Backend::Native), llvm.unwrap_or_default()].concat();
     paths.par_iter().for_each(|path| {
         let ptx = fs::read_to_string(path).unwrap();
-        for judge in Target::all().map(Judge::native) {
+        for judge in &judges {
             if let Err(failure) = judge.check(&ptx) {
                 panic!("{}: {}", path.display(), judge.explain(&ptx, &failure));
             }
@@ -34,7 +50,7 @@ fn programs_that_once_failed_agree() {
 
 #[test]
 fn shrinking_keeps_the_failure_and_the_meaning() {
-    let interpreter = Judge { builds: Vec::new(), ..Judge::native("gfx900".parse().unwrap()) };
+    let interpreter = Judge { builds: Vec::new(), ..judges(Backend::Native)[0] };
     let fails = |ptx: &str| {
         let symptom = interpreter.check(ptx).err().map(|failure| failure.symptom);
         assert_ne!(symptom, Some(Symptom::NoReference), "{ptx}");

@@ -175,6 +175,20 @@ impl Generator<'_> {
         body
     }
 
+    /// A counter's first value, its stride, and a relation to its limit that holds until it gets there.
+    fn progression(&mut self) -> (i32, i32, &'static str) {
+        let first: i32 = self.pick(&[0, 0, 0, 0, 1, 7, -2, 254, 0xff_fffe, i32::MAX - 2]);
+        let stride: i32 = self.pick(&[1, 1, 1, 2, 4, 3, -1, -4, 0x80_0000]);
+        let mut relations = vec!["ne.s32"];
+        if first.checked_add(4 * stride).is_some() {
+            relations.extend(if stride > 0 { ["lt.s32", "le.s32"] } else { ["gt.s32", "ge.s32"] });
+        }
+        if (first as u32).checked_add_signed(4 * stride).is_some() {
+            relations.extend(if stride > 0 { ["lt.u32", "le.u32"] } else { ["gt.u32", "ge.u32"] });
+        }
+        (first, stride, self.pick(&relations))
+    }
+
     pub(super) fn counted_loop(&mut self) -> Option<Statement> {
         let converged = self.stays_converged();
         let count = match self.uniform && self.chance(40) {
@@ -187,12 +201,16 @@ impl Generator<'_> {
             if !converged {
                 g.targets.extend([Target::forward(&next), Target::forward(&end)]);
             }
-            let start = format!("{count} and.b32 {limit}, %t32, 3; mov.b32 {counter}, 0; {head}:");
-            let (step, test) = (
-                format!("{next}: add.s32 {counter}, {counter}, 1;"),
-                format!("setp.lt.s32 %tp, {counter}, {limit};"),
-            );
-            let (before, after) = match g.rng.bool() {
+            let (first, stride, relation) = g.progression();
+            // A loop that tests last must not start at its limit.
+            let tests_first = g.rng.bool();
+            let least = u8::from(!tests_first);
+            let count = format!("{count} and.b32 %t32, %t32, 3; max.u32 %t32, %t32, {least};");
+            let bounds = format!("mad.lo.s32 {limit}, %t32, {stride}, {first}; mov.b32 {counter}, {first};");
+            let start = format!("{count} {bounds} {head}:");
+            let step = format!("{next}: add.s32 {counter}, {counter}, {stride};");
+            let test = format!("setp.{relation} %tp, {counter}, {limit};");
+            let (before, after) = match tests_first {
                 true => (format!("{start} {test} @!%tp bra {end};"), format!("{step} bra {head}; {end}:")),
                 false => (start, format!("{step} {test} @%tp bra {head}; {end}:")),
             };

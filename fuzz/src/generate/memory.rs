@@ -275,6 +275,29 @@ impl Generator<'_> {
         }])
     }
 
+    /// Accesses near each other, which may be merged unless one between them forbids it.
+    pub(super) fn neighbours(&mut self) -> Option<Statement> {
+        let stores: u8 = self.pick(&[0, 0, 40, 100]);
+        let (region, bytes) = (self.any_region(stores > 0)?, self.pick(&[1u32, 2, 4, 4, 4, 8]));
+        let (setup, address) = self.address(region, 4 * bytes);
+        let (start, space, bits) = (address.trim_end_matches(']'), region.space, 8 * bytes);
+        let register = bits.max(self.pick(&[16, 32]));
+        let mut offsets = [0, 1, 2, 3].map(|index: u32| index * bytes);
+        if self.chance(40) {
+            self.rng.shuffle(&mut offsets);
+        }
+        let mut template = setup;
+        for _ in 0..self.rng.u8(1..=2) {
+            for offset in &offsets[..self.rng.usize(2..=4)] {
+                template += &match self.chance(stores) {
+                    true => format!("st{space}.b{bits} {start}+{offset}], <%{register}>;"),
+                    false => format!("ld{space}.(u|s){bits} <={register}>, {start}+{offset}];"),
+                };
+            }
+        }
+        self.one_of(&[template.as_str()])
+    }
+
     /// Any atomic, on memory that no other thread touches, so that its result is fixed.
     pub(super) fn private_atomic(&mut self) -> Option<Statement> {
         let regions = self.private_regions().into_iter().filter(|region| region.base != LOCAL.base);

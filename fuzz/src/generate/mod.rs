@@ -71,6 +71,7 @@ const KINDS: &[(u32, &[Feature], Maker)] = &[
     (3, &[], |g| g.rotation()),
     (4, &[], |g| g.observation()),
     (10, &[], |g| g.access()),
+    (2, &[], |g| g.neighbours()),
     (2, &[Feature::Generic], |g| g.one_of(memory::POINTERS)),
     (1, &[Feature::Atomics], |g| g.private_atomic()),
     (1, &[Feature::Atomics], |g| g.common_atomic()),
