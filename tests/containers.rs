@@ -158,17 +158,14 @@ fn damaged_files_are_refused_without_a_panic() {
 #[test]
 fn several_gpus_give_a_bundle_that_clang_reads() {
     let folder = Folder::new();
-    let (gpus, backend) = (["gfx900", "gfx1100"], if cfg!(feature = "llvm") { "llvm" } else { "native" });
-    if backend == "native" && !ptx2gcn::Target::all().any(|target| target.name() == gpus[1]) {
-        return eprintln!("skipped: {} needs the LLVM back end", gpus[1]);
-    }
-    folder.call(&format!("kernel.ptx -mcpu=gfx900,gfx1100,gfx900 --backend {backend} -o both"), 0);
+    let gpus = ["gfx900", "gfx1100"];
+    folder.call("kernel.ptx -mcpu=gfx900,gfx1100,gfx900 -o both", 0);
     folder.call("run launch.toml --code-object both -mcpu=gfx900", 0);
     folder.says("run launch.toml --code-object both", 2, "choose its GPU with -mcpu");
     folder.says("run launch.toml -mcpu=gfx900,gfx1100", 2, "one GPU");
-    folder.says(&format!("kernel.ptx -mcpu=gfx900,gfx1100 --backend {backend} -S"), 2, "give one GPU");
+    folder.says("kernel.ptx -mcpu=gfx900,gfx1100 -S", 2, "give one GPU");
     for gpu in gpus {
-        folder.call(&format!("kernel.ptx -mcpu={gpu} --backend {backend} -o {gpu}"), 0);
+        folder.call(&format!("kernel.ptx -mcpu={gpu} -o {gpu}"), 0);
     }
     let (ours, objects) = (folder.read("both"), gpus.map(|gpu| folder.read(gpu)));
     assert!(bundle::read(&ours).unwrap().iter().map(|entry| entry.code_object).eq(&objects));

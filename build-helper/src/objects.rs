@@ -33,7 +33,12 @@ pub fn targets(build: &Build, cargo: &Cargo) -> Result<Vec<Target>, Error> {
     };
     let mut targets = Vec::new();
     for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-        let target = name.parse().map_err(|error| Error::settings(format!("{origin}{error}")))?;
+        let target: Target = name.parse().map_err(|error| Error::settings(format!("{origin}{error}")))?;
+        if Target::all().all(|native| native.name() != target.name()) {
+            return Err(Error::settings(format!(
+                "{origin}{target} needs the LLVM back end, which build scripts do not have"
+            )));
+        }
         if !targets.contains(&target) {
             targets.push(target);
         }

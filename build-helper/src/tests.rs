@@ -114,18 +114,19 @@ fn the_generated_file_selects_by_architecture() {
 #[test]
 fn the_variable_replaces_the_targets_and_several_make_a_bundle() {
     let package = Package::new();
-    let names = Vec::from_iter(Target::all().map(Target::name).take(3));
     let mut build = Build::new();
     build.file(package.write("a.ptx", ptx("k"))).mcpu("nonsense");
-    package.build(&build, &[("PTX2GCN_MCPU", &names.repeat(2).join(", "))]).unwrap();
-    let objects = names.iter().map(|name| fs::read(package.output(&format!("A.{name}.hsaco"))).unwrap());
-    let objects = Vec::from_iter(objects);
-    let image = fs::read(package.output("A.hipfb")).ok();
-    assert_eq!(image.is_some(), names.len() > 1);
-    for entries in image.iter().map(|image| bundle::read(image).unwrap()) {
-        assert!(entries.iter().map(|entry| entry.target_id).eq(names.iter().copied()));
-        assert!(entries.iter().map(|entry| entry.code_object).eq(&objects));
-    }
+    package.build(&build, &[("PTX2GCN_MCPU", "gfx900, gfx90a:xnack-,gfx1100,gfx900")]).unwrap();
+    let read = |name: &str| fs::read(package.output(name)).unwrap();
+    let objects = ["gfx900", "gfx90a_xnack-", "gfx1100"].map(|name| read(&format!("A.{name}.hsaco")));
+    let image = read("A.hipfb");
+    let entries = bundle::read(&image).unwrap();
+    assert!(entries.iter().map(|entry| entry.target_id).eq(["gfx900", "gfx90a:xnack-", "gfx1100"]));
+    assert!(entries.iter().map(|entry| entry.code_object).eq(&objects));
+    let body = r#"for arch in ["gfx90a:sramecc+:xnack-", "gfx90a:xnack+"] {
+        print!("{:?} ", k::A.code_object(arch).map(<[u8]>::len));
+    }"#;
+    assert_eq!(package.run("2021", body), format!("Some({}) None ", objects[1].len()));
 }
 
 #[test]
@@ -179,6 +180,7 @@ fn mistakes_say_what_to_do() {
         Settings,
         &["PTX2GCN_MCPU: `gfx9000`"],
     );
+    package.refuses(gfx900().file(&good).mcpu("gfx700"), &[], Settings, &["gfx700 needs the LLVM"]);
     package.refuses(&gfx900(), &[], Settings, &[".file("]);
     package.refuses(gfx900().glob("nowhere/*.ptx"), &[], Settings, &["no file matches `nowhere/*.ptx`"]);
     package.refuses(gfx900().file("absent.ptx"), &[], Io, &["cannot read absent.ptx"]);

@@ -3,7 +3,7 @@
 use ptx2gcn_build::{Build, Error, ErrorKind};
 
 fn main() -> Result<(), Error> {
-    let compile = |pattern| Build::new().glob(pattern).mcpu("gfx900").try_compile("kernels");
+    let compile = |pattern| Build::new().glob(pattern).mcpu("gfx900,gfx1100").try_compile("kernels");
     match compile("kernels/*.cu") {
         Err(error) if error.kind() == ErrorKind::NvccNotFound => compile("ptx/*.ptx"),
         result => result,

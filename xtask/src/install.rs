@@ -12,6 +12,7 @@ use xtask::workspace;
 /// All that PATH holds, beside the Rust toolchain.
 const TOOLS: [&str; 5] = ["ar", "as", "cc", "git", "ld"];
 const EXAMPLE: &str = "examples/pipeline";
+const SIMULATED: [&str; 1] = ["gfx900"];
 /// The depthwise convolution of the outside corpus if that is there, else our own.
 const CASES: [&str; 2] = ["../shared/corpus/seed/depthwise_fp16", "examples/depthwise_conv_fp16"];
 
@@ -195,8 +196,10 @@ impl Outside {
 
     fn example_crate(&self) -> Result<()> {
         self.install("", &["--git", &self.url, "pipeline"])?;
-        let report = output(&mut self.installed("pipeline"))?;
-        ensure!(report.contains("match the CPU"), "the example printed:\n{report}");
+        for chip in SIMULATED {
+            let report = output(self.installed("pipeline").arg(chip))?;
+            ensure!(report.starts_with(&format!("{chip}: all")), "the example printed:\n{report}");
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Converts an image from NCHW to NHWC, convolves it, and compares the result with the CPU's.
 //!
-//! `cargo run` simulates each GPU that `build.rs` names, and `cargo run -- gpu` uses a real one.
+//! `cargo run` simulates a gfx900, `cargo run -- gfx1100` that chip, and `cargo run -- gpu` uses a real GPU.
 
 use std::error::Error;
 
@@ -22,21 +22,18 @@ struct Tensors {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let devices = match std::env::args().nth(1).as_deref() {
-        None => kernels::LAYOUT.targets().map(Device::simulator).collect::<Result<_, _>>()?,
-        Some("gpu") => vec![Device::gpu(0)?],
-        Some(_) => return Err("usage: pipeline [gpu]".into()),
+    let device = match std::env::args().nth(1).as_deref() {
+        Some("gpu") => Device::gpu(0)?,
+        chip => Device::simulator(chip.unwrap_or("gfx900"))?,
     };
     let noise = |count: u32| (0..count).map(|i| ((i + count) as f32).sin()).collect();
     let tensors =
         Tensors { nchw: noise(CHANNELS * PIXELS), weight: noise(9 * CHANNELS), bias: noise(CHANNELS) };
     let expected = on_cpu(&tensors);
-    for device in devices {
-        if on_device(&device, &tensors)? != expected {
-            return Err(format!("{}: the result differs from the CPU's", device.arch()).into());
-        }
-        println!("{}: all {} values match the CPU's", device.arch(), expected.len());
+    if on_device(&device, &tensors)? != expected {
+        return Err(format!("{}: the result differs from the CPU's", device.arch()).into());
     }
+    println!("{}: all {} values match the CPU's", device.arch(), expected.len());
     Ok(())
 }
 
