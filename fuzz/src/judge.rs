@@ -57,7 +57,7 @@ pub struct Failure {
 /// What to compile programs for, and how.
 #[derive(Clone, Debug)]
 pub struct Judge {
-    /// A chip that the native back end compiles for, since the simulator runs those.
+    /// A chip that the native back end compiles for.
     pub target: Target,
     /// What makes the machine code.
     pub backend: Backend,

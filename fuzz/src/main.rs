@@ -90,7 +90,7 @@ fn range(text: &str) -> Result<Range<u64>> {
 
 fn native_target(name: &str) -> Result<Target> {
     let target = name.parse()?;
-    Target::all().find(|&native| native == target).context("the simulator does not run it")
+    Target::all().find(|&native| native == target).context("only LLVM knows it, so it cannot be simulated")
 }
 
 fn main() -> ExitCode {

@@ -3,12 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use ptx2gcn::{Backend, Target};
+use ptx2gcn::Backend;
 use ptx2gcn_fuzz::{Features, Judge, Symptom, generate, shrink, try_seed};
 use rayon::prelude::*;
 
+/// One chip of each kind that the simulator models.
+const TARGETS: &[&str] = &["gfx900"];
+
 fn judges(backend: Backend) -> Vec<Judge> {
-    Target::all().map(|target| Judge::new(target, backend)).collect()
+    TARGETS.iter().map(|name| Judge::new(name.parse().expect("a known GPU"), backend)).collect()
 }
 
 /// The targets take turns.
