@@ -45,6 +45,8 @@ pub struct Kernel {
     pub(crate) code: Range<u64>,
     /// Whether the object may run with XNACK on.
     pub(crate) xnack: bool,
+    /// Whether it may run with SRAMECC on.
+    pub(crate) sram_ecc: bool,
 }
 
 /// The geometry and arguments of a launch. The default is one thread with no arguments.
@@ -80,7 +82,7 @@ impl Default for Launch {
 /// What a launch used. `docs/simulator.md` defines the figures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statistics {
-    /// Instructions executed, summed over waves, without waits and nops.
+    /// Instructions executed, summed over waves, without waits, nops and hints.
     pub instructions: u64,
     /// The cycle model's estimate.
     pub cycles: u64,
@@ -103,7 +105,7 @@ pub struct Statistics {
 pub struct InstructionProfile {
     /// Its address in the code object.
     pub address: u64,
-    /// The instruction.
+    /// The instruction, or the first operation of a dual one.
     pub inst: Inst,
     /// How often a wave executed it.
     pub hits: u64,
@@ -152,11 +154,12 @@ impl Device {
         Ok(())
     }
 
-    /// Maps a code object's segments and applies its relocations.
+    /// Maps a code object's segments and applies its relocations. It must be for this chip, or for a
+    /// generic family that has it.
     pub fn load(&mut self, file: &[u8]) -> Result<Module, Error> {
-        const XNACK_OFF: u32 = 2;
+        const OFF: u32 = 2;
         let object = CodeObject::parse(file)?;
-        if object.target != self.target {
+        if object.target != self.target && !object.target.members.contains(&self.target.name) {
             return Err(Error::WrongTarget { object: object.target.name, device: self.target.name });
         }
         let base =
@@ -183,7 +186,8 @@ impl Device {
             code: object
                 .segment_at(kernel.entry, 4)
                 .map_or(0..0, |s| s.address..s.address + s.bytes.len() as u64),
-            xnack: self.target.has(Feature::Xnack) && object.elf_flags >> 8 & 3 != XNACK_OFF,
+            xnack: self.target.has(Feature::Xnack) && object.elf_flags >> 8 & 3 != OFF,
+            sram_ecc: self.target.has(Feature::SramEcc) && object.elf_flags >> 10 & 3 != OFF,
         });
         let variables = object.symbols.iter().filter(|symbol| symbol.is_global && !symbol.is_function);
         let variables =

@@ -14,7 +14,7 @@ use crate::wave::{Status, Wave};
 /// The instructions after which a wave lets the others run. Long turns let one wave get far ahead,
 /// which exposes a missing barrier.
 const TURN: u64 = 2048;
-/// As on a Vega 56. It bounds the groups that can wait for each other.
+/// As on a Vega 56, whatever the chip. It bounds the groups that can wait for each other.
 pub const COMPUTE_UNITS: u32 = 56;
 
 struct Group {
@@ -94,18 +94,20 @@ impl Dispatch<'_> {
         loop {
             for index in 0..group.waves.len() {
                 let (memory, alu, progress) = (&mut *self.memory, &mut *self.alu, &mut self.progress);
-                let (target, xnack) = (self.entry.target, self.entry.kernel.xnack);
-                let mut machine = Machine { target, xnack, memory, lds: &mut group.lds, alu, progress };
+                let mut machine = Machine { entry: self.entry, memory, lds: &mut group.lds, alu, progress };
                 let outcome = group.waves[index].run(&mut self.program, &mut machine, TURN);
                 outcome.map_err(|violation| self.fault(group, index, violation))?;
             }
-            let any = |status| group.waves.iter().any(|wave| wave.status == status);
-            if any(Status::Running) || !any(Status::AtBarrier) {
-                return Ok(());
+            let live = || group.waves.iter().filter(|wave| wave.status != Status::Ended);
+            let Some(passed) = live().map(|wave| wave.arrivals).min() else { return Ok(()) };
+            let turn_is_over =
+                self.program.executed >= end || live().any(|wave| wave.status == Status::Running);
+            for wave in &mut group.waves {
+                if wave.status == Status::AtBarrier && wave.arrivals <= passed {
+                    wave.status = Status::Running;
+                }
             }
-            let released = group.waves.iter_mut().filter(|wave| wave.status == Status::AtBarrier);
-            released.for_each(|wave| wave.status = Status::Running);
-            if self.program.executed >= end {
+            if turn_is_over {
                 return Ok(());
             }
         }

@@ -1,19 +1,18 @@
 //! What the runtime and the command processor prepare before a kernel's first instruction.
 
 use ptx2gcn_isa_amdgpu::object::{ArgumentKind, Hidden};
-use ptx2gcn_isa_amdgpu::{Operand, Target};
+use ptx2gcn_isa_amdgpu::{AgprFile, Feature, Operand, ScratchSetup, Special, Target};
 
 use crate::device::{Kernel, Launch};
 use crate::float::Mode;
 use crate::memory::{Memory, Use, grow_with_garbage};
-use crate::registers::{PRIVATE_APERTURE, Registers, SHARED_APERTURE};
-use crate::wave::{Scratch, Wave};
+use crate::registers::{FIRST_AGPR, PRIVATE_APERTURE, Registers, SHARED_APERTURE};
+use crate::scratch::Scratch;
+use crate::wave::Wave;
 
 const KERNARG: u64 = (0x5003 << 32) - 256;
 const PACKET: u64 = (0x5006 << 32) - 64;
-const QUEUE: u64 = (0x5009 << 32) - 256;
-/// Just under a boundary, so that adding a wave's offset carries.
-const SCRATCH: u64 = (0x500c << 32) - 256;
+pub(crate) const QUEUE: u64 = (0x5009 << 32) - 256;
 const MAX_KERNARG_SIZE: u32 = 1 << 20;
 /// The runtime hands out argument segments in whole cache lines.
 const KERNARG_GRANULE: usize = 64;
@@ -28,6 +27,10 @@ pub(crate) struct Entry<'a> {
     pub scratch_size: u32,
     /// VGPRs that the code may name.
     pub vgprs: u32,
+    /// AGPRs that the code may name.
+    pub agprs: u32,
+    /// Vector registers that the hardware sets aside for a wave.
+    pub allocated_vgprs: u32,
     /// SGPRs that the kernel declares, the hidden tail included.
     pub sgprs: u32,
     pub waves_per_simd: u32,
@@ -42,6 +45,7 @@ impl<'a> Entry<'a> {
         check_geometry(target, kernel, launch)?;
         check_arguments(kernel, launch)?;
         check_descriptor(target, kernel)?;
+        check_chip_fields(target, kernel)?;
         let (descriptor, metadata) = (&kernel.descriptor, &kernel.metadata);
         let lds_size = descriptor.lds_size.saturating_add(launch.dynamic_lds);
         require(lds_size <= target.lds_size, || {
@@ -58,10 +62,24 @@ impl<'a> Entry<'a> {
 
         let group_size = launch.block.iter().product();
         let allocated = (u32::from(descriptor.vgpr_blocks) + 1) * target.vgprs.encoding_granule;
-        let sgprs =
-            metadata.sgpr_count.min((u32::from(descriptor.sgpr_blocks) + 1) * target.sgprs.encoding_granule);
+        let sgprs = match target.has(Feature::WorkgroupProcessor) {
+            true => metadata.sgpr_count,
+            false => metadata.sgpr_count.min(declared_sgprs(target, kernel)),
+        };
+        let named = metadata.vgpr_count.min(allocated);
+        let (vgprs, agprs) = match target.vgprs.agprs {
+            AgprFile::Absent => (named, 0),
+            AgprFile::Separate => (named, named),
+            AgprFile::Unified => {
+                let accum_offset = 4 * ((descriptor.rsrc3 & 63) + 1);
+                require(accum_offset <= allocated, || "its AGPRs start past its registers".into())?;
+                (named.min(accum_offset), named.saturating_sub(accum_offset))
+            }
+        };
         let waves_per_simd = target.waves_per_simd(allocated, sgprs, lds_size, group_size);
-        require(waves_per_simd > 0, || {
+        let confined = target.has(Feature::WorkgroupProcessor) && !descriptor.wgp_mode;
+        let room = target.waves_with_vgprs(allocated) * target.simds_per_cu / if confined { 2 } else { 1 };
+        require(waves_per_simd > 0 && target.waves_per_group(group_size) <= room, || {
             format!("{group_size} threads of {allocated} VGPRs do not fit a compute unit")
         })?;
         Ok(Entry {
@@ -75,10 +93,17 @@ impl<'a> Entry<'a> {
             } else {
                 0
             },
-            vgprs: metadata.vgpr_count.min(allocated),
+            vgprs,
+            agprs,
+            allocated_vgprs: allocated,
             sgprs,
             waves_per_simd,
         })
+    }
+
+    /// Whether the waves of a group may sit behind different vector caches.
+    pub fn spans_two_caches(&self) -> bool {
+        self.target.has(Feature::WorkgroupProcessor) && self.kernel.descriptor.wgp_mode
     }
 
     /// Places the arguments, the dispatch packet and the queue in memory.
@@ -157,47 +182,71 @@ impl<'a> Entry<'a> {
 
     /// Wave `index` of a group; `serial` counts the waves of the whole launch.
     pub fn wave(&self, group: [u32; 3], index: u32, serial: u64) -> Wave {
-        let (descriptor, lanes) = (&self.kernel.descriptor, self.target.wave_size);
-        let scratch_offset = (serial as u32 % 255 + 1) * (self.scratch_size * lanes).next_multiple_of(1024);
-        let mut regs = Registers::garbage(self.vgprs.max(3), serial);
+        let (target, descriptor) = (self.target, &self.kernel.descriptor);
+        let scratch = Scratch::new(target, serial, self.scratch_size);
+        let vectors = if self.agprs > 0 { FIRST_AGPR as u32 + self.agprs } else { self.vgprs.max(3) };
+        let mut regs = Registers::garbage(target.wave_size, vectors, serial);
         regs.pc = self.kernel.base + self.kernel.entry;
-        regs.mode = Mode::at_entry(descriptor.float_mode);
-
-        let user = self.user_sgprs();
+        regs.mode = Mode::at_entry(descriptor.float_mode, target);
+        if target.has(Feature::LdsNeedsM0) {
+            // Garbage would nearly always be a bound that lets every access through.
+            regs.write(Operand::M0, 0);
+        }
+        let user = self.user_sgprs(&scratch);
         regs.scalar[..user.len()].copy_from_slice(&user);
-        let waves = self.target.waves_per_group(self.group_size);
+        self.place_group(&mut regs, group, index, scratch.wave_offset());
+        self.place_threads(&mut regs, index * target.wave_size);
+        Wave::new(regs, scratch)
+    }
+
+    fn place_group(&self, regs: &mut Registers, [x, y, z]: [u32; 3], wave: u32, scratch_offset: u32) {
+        let (target, descriptor) = (self.target, &self.kernel.descriptor);
+        let (inputs, in_ttmp) = (&descriptor.inputs, target.has(Feature::GroupIdInTtmp));
+        let [_, has_y, has_z] = inputs.workgroup_id;
+        if in_ttmp {
+            regs.write(Special::Ttmp8.into(), (wave << 25).into());
+            regs.write(Special::Ttmp9.into(), x.into());
+            if has_y || has_z {
+                regs.write(Special::Ttmp7.into(), (y | if has_z { z << 16 } else { 0 }).into());
+            }
+        }
+        let [has_x, has_y, has_z] = inputs.workgroup_id.map(|enabled| enabled && !in_ttmp);
         let system = [
-            (descriptor.inputs.workgroup_id[0], group[0]),
-            (descriptor.inputs.workgroup_id[1], group[1]),
-            (descriptor.inputs.workgroup_id[2], group[2]),
-            (descriptor.inputs.workgroup_info, (u32::from(index == 0) << 31) | waves),
-            (descriptor.inputs.private_segment, scratch_offset),
+            (has_x, x),
+            (has_y, y),
+            (has_z, z),
+            (inputs.workgroup_info, (u32::from(wave == 0) << 31) | target.waves_per_group(self.group_size)),
+            (inputs.private_segment && target.scratch != ScratchSetup::Architected, scratch_offset),
         ];
         let free = &mut regs.scalar[descriptor.user_sgpr_count.into()..];
         free.iter_mut().zip(system.iter().filter(|row| row.0)).for_each(|(register, row)| *register = row.1);
-
-        let ([width, height, _], first) = (self.launch.block, index * lanes);
-        let live = lanes.min(self.group_size - first);
-        regs.write(Operand::EXEC, u64::MAX >> (64 - live));
-        for (lane, thread) in (first..first + live).enumerate() {
-            let id = [thread % width, thread / width % height, thread / width / height];
-            let axes =
-                regs.vector.iter_mut().zip(id).take(usize::from(descriptor.inputs.last_workitem_id) + 1);
-            axes.for_each(|(register, id)| register[lane] = id);
-        }
-        Wave::new(regs, Scratch::new(SCRATCH + u64::from(scratch_offset), self.scratch_size))
     }
 
-    fn user_sgprs(&self) -> Vec<u32> {
+    fn place_threads(&self, regs: &mut Registers, first: u32) {
+        let [width, height, _] = self.launch.block;
+        let live = self.target.wave_size.min(self.group_size - first);
+        let axes = (usize::from(self.kernel.descriptor.inputs.last_workitem_id) + 1).min(3);
+        regs.write(Operand::EXEC, u64::MAX >> (64 - live));
+        for (lane, thread) in (first..first + live).enumerate() {
+            let id = &[thread % width, thread / width % height, thread / width / height][..axes];
+            if self.target.has(Feature::PackedThreadId) {
+                regs.vector[0][lane] = id.iter().rev().fold(0, |packed, id| (packed << 10) | id);
+            } else {
+                regs.vector.iter_mut().zip(id).for_each(|(register, &id)| register[lane] = id);
+            }
+        }
+    }
+
+    fn user_sgprs(&self, scratch: &Scratch) -> Vec<u32> {
         let inputs = &self.kernel.descriptor.inputs;
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
         let rows: [(bool, &[u32]); 7] = [
-            (inputs.private_segment_buffer, &Scratch::descriptor(SCRATCH)),
+            (inputs.private_segment_buffer, &scratch.descriptor()),
             (inputs.dispatch_ptr, &halves(PACKET)),
             (inputs.queue_ptr, &halves(QUEUE)),
             (inputs.kernarg_segment_ptr, &halves(KERNARG)),
             (inputs.dispatch_id, &[0, 0]),
-            (inputs.flat_scratch_init, &halves(SCRATCH)),
+            (inputs.flat_scratch_init, &halves(scratch.init())),
             (inputs.private_segment_size, &[self.scratch_size]),
         ];
         rows.iter().filter(|row| row.0).flat_map(|row| row.1).copied().collect()
@@ -214,6 +263,9 @@ fn check_geometry(target: &Target, kernel: &Kernel, launch: &Launch) -> Result<(
     })?;
     let required = kernel.metadata.required_group_size.unwrap_or(block);
     require(block == required, || format!("the block is {block:?}, and the kernel requires {required:?}"))?;
+    require(!target.has(Feature::GroupIdInTtmp) || grid[1].max(grid[2]) <= 1 << 16, || {
+        format!("{target} numbers at most 65,536 groups along y and z")
+    })?;
     let fits = grid.iter().zip(block).all(|(groups, size)| groups.checked_mul(size).is_some());
     require(fits, || "the grid has 2^32 threads or more along one axis".into())
 }
@@ -231,6 +283,38 @@ fn check_arguments(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
         kernel.metadata.arguments.iter().all(|entry| entry.offset.saturating_add(entry.size) <= size);
     require(inside, || "an argument lies outside the argument segment".into())?;
     require(size <= MAX_KERNARG_SIZE, || format!("its arguments take more than {MAX_KERNARG_SIZE} bytes"))
+}
+
+fn declared_sgprs(target: &Target, kernel: &Kernel) -> u32 {
+    (u32::from(kernel.descriptor.sgpr_blocks) + 1) * target.sgprs.encoding_granule
+}
+
+/// The fields whose rules differ between chips.
+fn check_chip_fields(target: &Target, kernel: &Kernel) -> Result<(), String> {
+    let (descriptor, inputs) = (&kernel.descriptor, &kernel.descriptor.inputs);
+    if let Some(count) = target.sgprs.fixed_count {
+        require(declared_sgprs(target, kernel) == count, || {
+            format!("{target} needs it to declare {count} SGPRs")
+        })?;
+    }
+    require(!target.has(Feature::WorkgroupProcessor) || descriptor.sgpr_blocks == 0, || {
+        format!("{target} needs the SGPR field of its descriptor to be 0")
+    })?;
+    require(!target.has(Feature::WorkgroupProcessor) || descriptor.memory_ordered, || {
+        "the simulator models only loads that report in order (MEM_ORDERED)".into()
+    })?;
+    let asks_for_scratch_sgprs = inputs.private_segment_buffer || inputs.flat_scratch_init;
+    require(target.scratch != ScratchSetup::Architected || !asks_for_scratch_sgprs, || {
+        format!("{target} has neither a scratch descriptor nor flat scratch SGPRs to give it")
+    })?;
+    let system = inputs.workgroup_id.into_iter().chain([inputs.workgroup_info]).map(u8::from).sum::<u8>();
+    require(!target.has(Feature::UserSgprInit16Bug) || descriptor.user_sgpr_count + system >= 16, || {
+        format!("{target} needs its user and system SGPRs to total 16")
+    })?;
+    let mode = descriptor.float_mode;
+    require(target.has(Feature::IeeeMode) || !(mode.ieee || mode.dx10_clamp), || {
+        format!("{target} needs the IEEE and DX10 clamp bits of its descriptor to be 0")
+    })
 }
 
 fn check_descriptor(target: &Target, kernel: &Kernel) -> Result<(), String> {

@@ -95,6 +95,8 @@ pub enum FaultKind {
     MissingWait { rule: &'static str, earlier: u64 },
     #[error("hazard ({name}) with the instruction at {earlier:#x}")]
     Hazard { name: &'static str, earlier: u64 },
+    #[error("this chip gets the instruction wrong ({0})")]
+    Forbidden(&'static str),
     #[error("stale scalar read: a vector store of this launch wrote to {address:#x}")]
     StaleScalarRead { address: u64 },
     #[error("out of bounds: {size} bytes at {space} address {address:#x}")]

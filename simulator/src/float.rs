@@ -1,6 +1,7 @@
 //! f16, f32 and f64 arithmetic on raw bits, under a wave's MODE register.
 
 use ptx2gcn_isa_amdgpu::object::FloatMode;
+use ptx2gcn_isa_amdgpu::{Feature, Target};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
@@ -12,15 +13,22 @@ impl Mode {
     const DX10_CLAMP: u32 = 1 << 8;
     const IEEE: u32 = 1 << 9;
     pub const INDEX_VGPRS: u32 = 1 << 27;
-    /// The bits whose meaning the simulator knows.
-    pub const MODELLED: u32 = 0x3ff | Self::INDEX_VGPRS;
+    /// Keeps denormals of every width.
+    pub const DENORMALS: u32 = 0xf0;
 
-    pub fn at_entry(mode: FloatMode) -> Mode {
+    /// The bits that `target` has, and whose meaning the simulator knows.
+    pub fn modelled(target: &Target) -> u32 {
+        if target.has(Feature::IeeeMode) { 0x3ff | Self::INDEX_VGPRS } else { 0xff }
+    }
+
+    /// A chip without the two bits acts as if DX10 clamp were on and IEEE off.
+    pub fn at_entry(mode: FloatMode, target: &Target) -> Mode {
+        let dx10_clamp = mode.dx10_clamp || !target.has(Feature::IeeeMode);
         let fields =
             mode.round_32 | (mode.round_16_64 << 2) | (mode.denorm_32 << 4) | (mode.denorm_16_64 << 6);
         Mode(
             u32::from(fields)
-                | (u32::from(mode.dx10_clamp) * Self::DX10_CLAMP)
+                | (u32::from(dx10_clamp) * Self::DX10_CLAMP)
                 | (u32::from(mode.ieee) * Self::IEEE),
         )
     }
@@ -56,6 +64,14 @@ pub(crate) struct Fp<const BITS: u32> {
 
 pub(crate) fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// The bfloat16 nearest to an f32.
+pub(crate) fn to_bfloat(single: u64) -> u64 {
+    match f32::from_bits(single as u32).is_nan() {
+        true => (single >> 16) | 0x40,
+        false => (single + 0x7fff + (single >> 16 & 1)) >> 16,
+    }
 }
 
 impl<const BITS: u32> Fp<BITS> {
@@ -257,6 +273,15 @@ impl<const BITS: u32> Fp<BITS> {
 
     pub fn max(self, a: u64, b: u64) -> u64 {
         self.pick(a, b, |x, y| x.total_cmp(&y).is_ge())
+    }
+
+    /// IEEE 754-2019's minimum, which passes a NaN on.
+    pub fn minimum(self, a: u64, b: u64) -> u64 {
+        if self.is_nan(a) || self.is_nan(b) { self.result(f64::NAN, &[a, b]) } else { self.min(a, b) }
+    }
+
+    pub fn maximum(self, a: u64, b: u64) -> u64 {
+        if self.is_nan(a) || self.is_nan(b) { self.result(f64::NAN, &[a, b]) } else { self.max(a, b) }
     }
 
     fn pick(self, a: u64, b: u64, first_wins: impl Fn(f64, f64) -> bool) -> u64 {

@@ -28,6 +28,7 @@ mod memory;
 mod program;
 mod registers;
 mod rules;
+mod scratch;
 mod timing;
 mod wave;
 

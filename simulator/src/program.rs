@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use ptx2gcn_isa_amdgpu::{Flag, Format, HwReg, Inst, Opcode, Operand, Special, Target, Type};
+use ptx2gcn_isa_amdgpu::{
+    Decoded, Flag, Format, HwReg, Inst, Opcode, Operand, ScratchSetup, Special, Target, Type,
+};
 
 use crate::device::{InstructionProfile, Statistics};
 use crate::entry::Entry;
@@ -10,8 +12,9 @@ use crate::error::FaultKind;
 use crate::execute::Action;
 use crate::memory::Memory;
 use crate::registers::{RegSet, Registers};
+use crate::rules::bugs;
 use crate::rules::hazards::Roles;
-use crate::timing;
+use crate::timing::{self, Cost};
 
 /// An instruction, ready to be checked and executed.
 pub(crate) struct Step {
@@ -19,42 +22,70 @@ pub(crate) struct Step {
     pub address: u64,
     pub size: u64,
     pub inst: Inst,
+    /// The second operation of a dual instruction.
+    pub partner: Option<Inst>,
     pub format: Format,
     pub action: Action,
     /// Explicit and implicit sources; not the results that it only keeps a part of.
     pub reads: RegSet,
+    /// What it computes from: the sources that it names, an accumulator, and VCC.
+    pub inputs: RegSet,
     pub writes: RegSet,
     pub hazards: Roles,
-    pub issue_cycles: u64,
+    pub cost: Cost,
+    /// A VGPR that it leaves undefined.
+    pub spoils: Option<usize>,
 }
 
 impl Step {
-    fn new(target: &Target, address: u64, inst: Inst) -> Result<Step, FaultKind> {
-        let info = inst.opcode.info();
-        let implicit = |flag, operand| RegSet::of(operand).when(info.has(flag));
-        let uses_flat_scratch = matches!(info.format, Format::Flat | Format::Scratch);
-        let hardware = RegSet::hardware(HwReg::unpack(inst.mods.simm16).id).when(info.has(Flag::HwReg));
+    fn new(address: u64, decoded: Decoded, entry: &Entry) -> Result<Step, FaultKind> {
+        let (inst, partner) = operations(decoded);
         let mut step = Step {
             address,
-            size: inst.size(target) as u64,
+            size: decoded.size(entry.target) as u64,
             inst,
-            format: info.format,
-            action: Action::of(&inst).ok_or(FaultKind::Unsupported("this instruction"))?,
-            reads: RegSet::of_all(inst.sources())
-                | implicit(Flag::ReadsExec, Operand::EXEC)
-                | implicit(Flag::ReadsVcc, Operand::VCC)
-                | implicit(Flag::ReadsM0, Operand::M0)
-                | RegSet::of(Special::FlatScratch.into()).when(uses_flat_scratch)
-                | hardware.when(info.result_count > 0),
-            writes: RegSet::of_all(inst.results())
-                | implicit(Flag::WritesExec, Operand::EXEC)
-                | implicit(Flag::WritesM0, Operand::M0)
-                | hardware.when(info.result_count == 0),
+            partner,
+            format: inst.opcode.info().format,
+            action: Action::of(&decoded, entry.target).ok_or(FaultKind::Unsupported("this instruction"))?,
+            reads: RegSet::EMPTY,
+            inputs: RegSet::EMPTY,
+            writes: RegSet::EMPTY,
             hazards: Roles::default(),
-            issue_cycles: timing::issue_cycles(&inst),
+            cost: Cost::default(),
+            spoils: None,
         };
-        step.hazards = Roles::of(&step);
-        Ok(step)
+        [inst].iter().chain(&partner).for_each(|inst| step.add_registers(inst, entry.target));
+        (step.hazards, step.cost) = (Roles::of(&step, entry), Cost::of(&step, entry.target));
+        step.spoils = bugs::spoiled_vgpr(&step, entry.target);
+        bugs::check(&step, entry).map(|()| step)
+    }
+
+    fn add_registers(&mut self, inst: &Inst, target: &Target) {
+        let (info, exec) = (inst.opcode.info(), Operand::exec(target));
+        let implicit = |flag, operand| RegSet::of(operand).when(info.has(flag));
+        let uses_flat_scratch = matches!(info.format, Format::Flat | Format::Scratch)
+            && matches!(target.scratch, ScratchSetup::BufferOnly | ScratchSetup::FlatScratchRegister);
+        let hardware = RegSet::hardware(HwReg::unpack(inst.mods.simm16).id).when(info.has(Flag::HwReg));
+        let sources = RegSet::of_all(inst.sources()) | implicit(Flag::ReadsVcc, Operand::vcc(target));
+        self.inputs |= sources | RegSet::of_all(inst.results()).when(info.has(Flag::ReadsResult));
+        self.reads |= sources
+            | implicit(Flag::ReadsExec, exec)
+            | implicit(Flag::ReadsM0, Operand::M0)
+            | RegSet::of(Special::FlatScratch.into()).when(uses_flat_scratch)
+            | hardware.when(info.result_count > 0);
+        self.writes |= RegSet::of_all(inst.results())
+            | implicit(Flag::WritesExec, exec)
+            | implicit(Flag::WritesM0, Operand::M0)
+            | hardware.when(info.result_count == 0);
+    }
+
+    pub fn is(&self, opcodes: &[Opcode]) -> bool {
+        opcodes.contains(&self.inst.opcode)
+    }
+
+    /// Whether it goes to vector memory or LDS.
+    pub fn is_vector_access(&self) -> bool {
+        self.format.is_vmem() || self.format == Format::Ds
     }
 
     pub fn has(&self, flag: Flag) -> bool {
@@ -62,9 +93,17 @@ impl Step {
     }
 }
 
+fn operations(decoded: Decoded) -> (Inst, Option<Inst>) {
+    match decoded {
+        Decoded::Single(inst) => (inst, None),
+        Decoded::Dual(dual) => (dual.x, Some(dual.y)),
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tally {
     pub hits: u64,
+    pub busy_cycles: u64,
     pub stall_cycles: u64,
 }
 
@@ -106,9 +145,9 @@ impl<'a> Program<'a> {
         if valid { Ok(address) } else { Err(FaultKind::OutsideCode) }
     }
 
-    pub fn decode(&self, memory: &Memory, pc: u64) -> Result<Inst, FaultKind> {
+    pub fn decode(&self, memory: &Memory, pc: u64) -> Result<Decoded, FaultKind> {
         let rest = self.entry.kernel.code.end - self.address_of(pc)?;
-        Ok(Inst::decode(self.entry.target, memory.bytes(pc, rest as usize)?)?)
+        Ok(Decoded::read(self.entry.target, memory.bytes(pc, rest as usize)?)?)
     }
 
     /// The index of the step that a wave in this state executes next.
@@ -120,7 +159,7 @@ impl<'a> Program<'a> {
         }
         let index = self.by_address[slot] as usize - 1;
         let step = &self.steps[index];
-        let relative = step.format == Format::Sop1 && step.has(Flag::ReadsM0);
+        let relative = matches!(step.format, Format::Sop1 | Format::Vop1) && step.has(Flag::ReadsM0);
         if !(relative || (regs.mode.indexes_vgprs() && step.format.is_valu())) {
             return Ok(index);
         }
@@ -128,16 +167,20 @@ impl<'a> Program<'a> {
         if let Some(&known) = self.indexed.get(&(index, m0)) {
             return Ok(known);
         }
-        let inst = apply_index(step.inst, m0).filter(|inst| inst.check(self.entry.target).is_ok());
+        let inst = apply_index(step.inst, m0)
+            .filter(|inst| inst.check(self.entry.target).is_ok())
+            .map(Decoded::Single);
         let added =
             self.add(address, inst.ok_or(FaultKind::Unsupported("an index past the register file"))?)?;
         self.indexed.insert((index, m0), added);
         Ok(added)
     }
 
-    fn add(&mut self, address: u64, inst: Inst) -> Result<usize, FaultKind> {
-        inst.operands.iter().try_for_each(|&operand| self.check_declared(operand))?;
-        self.steps.push(Step::new(self.entry.target, address, inst)?);
+    fn add(&mut self, address: u64, decoded: Decoded) -> Result<usize, FaultKind> {
+        let (inst, partner) = operations(decoded);
+        let mut operands = [inst].into_iter().chain(partner).flat_map(|inst| inst.operands);
+        operands.try_for_each(|operand| self.check_declared(operand))?;
+        self.steps.push(Step::new(address, decoded, self.entry)?);
         self.tallies.push(Tally::default());
         Ok(self.steps.len() - 1)
     }
@@ -147,6 +190,9 @@ impl<'a> Program<'a> {
         match operand {
             Operand::Vgpr { first, dwords } if u32::from(first) + u32::from(dwords) > self.entry.vgprs => {
                 return Err(FaultKind::RegisterPastCount { register: operand, available: self.entry.vgprs });
+            }
+            Operand::Agpr { first, dwords } if u32::from(first) + u32::from(dwords) > self.entry.agprs => {
+                return Err(FaultKind::RegisterPastCount { register: operand, available: self.entry.agprs });
             }
             Operand::Sgpr { first, dwords } => {
                 self.sgprs_named = self.sgprs_named.max((first + dwords).into())
@@ -158,12 +204,10 @@ impl<'a> Program<'a> {
             _ => return Ok(()),
         }
         let file = &self.entry.target.sgprs;
-        let tail = match (self.names_flat_scratch, self.entry.kernel.xnack, self.names_vcc) {
-            (true, ..) => file.tail_flat_scratch,
-            (_, true, _) => file.tail_xnack,
-            (.., true) => file.tail_vcc,
-            _ => 0,
-        };
+        let needs = |needed, count| if needed { count } else { 0 };
+        let tail = needs(self.names_vcc, file.tail_vcc)
+            .max(needs(self.entry.kernel.xnack, file.tail_xnack))
+            .max(needs(self.names_flat_scratch, file.tail_flat_scratch));
         let available = self.entry.sgprs.saturating_sub(tail);
         if self.sgprs_named > available {
             let register = Operand::sgpr(self.sgprs_named as u8 - 1);
@@ -178,7 +222,7 @@ impl<'a> Program<'a> {
             address: step.address,
             inst: step.inst,
             hits: tally.hits,
-            cycles: timing::charge(tally.hits * step.issue_cycles, tally.stall_cycles, entry.waves_per_simd),
+            cycles: timing::charge(tally.busy_cycles, tally.stall_cycles, entry.waves_per_simd),
         });
         let mut profile: Vec<_> = rows.collect();
         // The sort is stable, so indexed copies fold into the instruction as it was written.
@@ -191,10 +235,10 @@ impl<'a> Program<'a> {
             }
             same
         });
-        let counted =
-            profile.iter().filter(|row| !matches!(row.inst.opcode, Opcode::SWaitcnt | Opcode::SNop));
+        let tallies = self.steps.iter().zip(&self.tallies);
+        let counted = tallies.filter(|(step, _)| !matches!(step.action, Action::Wait | Action::Hint));
         Statistics {
-            instructions: counted.map(|row| row.hits).sum(),
+            instructions: counted.map(|(_, tally)| tally.hits).sum(),
             cycles: profile.iter().map(|row| row.cycles).sum(),
             vgprs: metadata.vgpr_count,
             sgprs: metadata.sgpr_count,
@@ -206,16 +250,19 @@ impl<'a> Program<'a> {
     }
 }
 
-/// The instruction with the registers that `s_movrel*` or VGPR indexing really reach.
+/// The instruction with the registers that `s_movrel*`, `v_movrel*` or VGPR indexing really reach.
 fn apply_index(mut inst: Inst, m0: u32) -> Option<Inst> {
     let results = inst.results().len();
     for (position, operand) in inst.operands.iter_mut().enumerate() {
         let enable_bit = position.checked_sub(results).map_or(15, |source| 12 + source);
         match (inst.opcode, operand, position) {
             (Opcode::SMovreldB32 | Opcode::SMovreldB64, Operand::Sgpr { first, .. }, 0)
-            | (Opcode::SMovrelsB32 | Opcode::SMovrelsB64, Operand::Sgpr { first, .. }, 1) => {
-                *first = first.checked_add(u8::try_from(m0).ok()?)?;
+            | (Opcode::SMovrelsB32 | Opcode::SMovrelsB64, Operand::Sgpr { first, .. }, 1)
+            | (Opcode::VMovreldB32 | Opcode::VMovrelsdB32, Operand::Vgpr { first, .. }, 0)
+            | (Opcode::VMovrelsB32 | Opcode::VMovrelsdB32, Operand::Vgpr { first, .. }, 1) => {
+                *first = u8::try_from(m0.wrapping_add((*first).into())).ok()?;
             }
+            (Opcode::VMovreldB32 | Opcode::VMovrelsB32, ..) => {}
             (_, Operand::Vgpr { first, .. }, _) if m0 >> enable_bit & 1 != 0 => {
                 *first = first.checked_add(m0 as u8)?
             }

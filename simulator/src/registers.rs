@@ -8,7 +8,11 @@ use ptx2gcn_isa_amdgpu::{Operand, Special, Type};
 use crate::float::Mode;
 use crate::memory::garbage;
 
+/// The most lanes that a wave has.
 pub(crate) const LANES: usize = 64;
+pub(crate) const SCALARS: usize = 128;
+/// Where the AGPRs start among the vector registers.
+pub(crate) const FIRST_AGPR: usize = 256;
 /// The generic address of the first byte of LDS.
 pub(crate) const SHARED_APERTURE: u64 = 1 << 48;
 /// The generic address of the first byte of a lane's scratch.
@@ -26,11 +30,14 @@ pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
 /// Everything but memory that decides what a wave does next.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Registers {
+    pub lanes: usize,
     pub pc: u64,
     pub scc: bool,
     pub mode: Mode,
+    /// Where it is a hardware register, and not a pair of SGPRs.
+    pub flat_scratch: u64,
     /// By operand code, so VCC, M0 and EXEC are here too.
-    pub scalar: [u32; 128],
+    pub scalar: [u32; SCALARS],
     pub vector: Vec<[u32; LANES]>,
 }
 
@@ -38,26 +45,44 @@ pub(crate) struct Registers {
 pub(crate) fn index_of(operand: Operand) -> usize {
     match operand {
         Operand::Sgpr { first, .. } | Operand::Vgpr { first, .. } => first.into(),
+        Operand::Agpr { first, .. } => FIRST_AGPR + usize::from(first),
         Operand::Special(special) => special.code().into(),
         _ => 0,
     }
 }
 
 impl Registers {
-    pub fn garbage(vgprs: u32, serial: u64) -> Registers {
+    pub fn garbage(lanes: u32, vectors: u32, serial: u64) -> Registers {
         let value =
             |register: u32, lane: usize| garbage((serial << 20) | (u64::from(register) << 7) | lane as u64);
         Registers {
+            lanes: lanes as usize,
             pc: 0,
+            flat_scratch: value(1025, 0).into(),
             scc: serial.is_multiple_of(2),
             mode: Mode::default(),
             scalar: array::from_fn(|index| value(1024, index)),
-            vector: (0..vgprs).map(|register| array::from_fn(|lane| value(register, lane))).collect(),
+            vector: (0..vectors).map(|register| array::from_fn(|lane| value(register, lane))).collect(),
         }
     }
 
+    /// Puts garbage in the enabled lanes of a vector register.
+    pub fn spoil(&mut self, register: usize) {
+        for lane in set_bits(self.exec()) {
+            self.vector[register][lane] = garbage(self.vector[register][lane].into());
+        }
+    }
+
+    pub fn all_lanes(&self) -> u64 {
+        u64::MAX >> (LANES - self.lanes)
+    }
+
     pub fn exec(&self) -> u64 {
-        self.read(Operand::EXEC, Type::B64)
+        self.read(Operand::EXEC, Type::B64) & self.all_lanes()
+    }
+
+    pub fn vcc(&self) -> u64 {
+        self.read(Operand::VCC, Type::B64) & self.all_lanes()
     }
 
     /// A scalar register or a constant; 0 for `Off`.
@@ -67,8 +92,9 @@ impl Registers {
             Operand::Special(Special::SharedLimit) => SHARED_APERTURE | 0xffff_ffff,
             Operand::Special(Special::PrivateBase) => PRIVATE_APERTURE,
             Operand::Special(Special::PrivateLimit) => PRIVATE_APERTURE | 0xffff_ffff,
-            Operand::Special(Special::Vccz) => (self.read(Operand::VCC, Type::B64) == 0).into(),
+            Operand::Special(Special::Vccz) => (self.vcc() == 0).into(),
             Operand::Special(Special::Execz) => (self.exec() == 0).into(),
+            Operand::NULL => 0,
             Operand::Special(Special::Scc) => self.scc.into(),
             Operand::Sgpr { .. } | Operand::Special(_) => {
                 let at = index_of(operand);
@@ -77,6 +103,7 @@ impl Registers {
             }
             // A narrow operand picks its part from the constant's whole dword.
             Operand::Int(value) if ty.bits() < 32 => (value as u32).into(),
+            Operand::Literal(dword) if ty.bits() < 32 => dword.into(),
             _ => operand.constant_bits(ty).unwrap_or(0),
         }
     }
@@ -104,23 +131,26 @@ impl Registers {
     }
 }
 
-/// A set of scalar registers (two words), VGPRs (four) and hardware registers (one).
+/// A set of scalar registers (two words), VGPRs and AGPRs (four each) and hardware registers (one).
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct RegSet([u64; 7]);
+pub(crate) struct RegSet([u64; 11]);
 
 impl RegSet {
-    pub const EMPTY: RegSet = RegSet([0; 7]);
-    pub const SCALARS: RegSet = RegSet([!0, !0, 0, 0, 0, 0, 0]);
-    pub const VECTORS: RegSet = RegSet([0, 0, !0, !0, !0, !0, 0]);
-    pub const HARDWARE: RegSet = RegSet([0, 0, 0, 0, 0, 0, !0]);
+    pub const EMPTY: RegSet = RegSet([0; 11]);
+    pub const SCALARS: RegSet = RegSet([!0, !0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    /// `s0` to `s105`.
+    pub const SGPRS: RegSet = RegSet([!0, (1 << 42) - 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    pub const VECTORS: RegSet = RegSet([0, 0, !0, !0, !0, !0, !0, !0, !0, !0, 0]);
+    pub const HARDWARE: RegSet = RegSet([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, !0]);
 
     /// The storage that an operand names.
     pub fn of(operand: Operand) -> RegSet {
         let first = match operand {
             Operand::Special(Special::Vccz) => return RegSet::of(Operand::VCC),
             Operand::Special(Special::Execz) => return RegSet::of(Operand::EXEC),
+            Operand::NULL => return RegSet::EMPTY,
             Operand::Special(special) if !special.is_writable() => return RegSet::EMPTY,
-            Operand::Vgpr { .. } => 128 + index_of(operand),
+            Operand::Vgpr { .. } | Operand::Agpr { .. } => SCALARS + index_of(operand),
             _ => index_of(operand),
         };
         let mut set = RegSet::EMPTY;
@@ -133,12 +163,30 @@ impl RegSet {
     }
 
     pub fn hardware(id: u8) -> RegSet {
-        RegSet([0, 0, 0, 0, 0, 0, 1 << id])
+        RegSet([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1 << id])
     }
 
     /// This set if `condition` holds, else none.
     pub fn when(self, condition: bool) -> RegSet {
         if condition { self } else { RegSet::EMPTY }
+    }
+
+    pub fn without(self, other: RegSet) -> RegSet {
+        RegSet(array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
+    /// Both registers of each aligned pair of which it has one, among the SGPRs, VCC and the TTMPs.
+    pub fn sgpr_pairs(self) -> RegSet {
+        const EVEN: u64 = u64::MAX / 3;
+        const BELOW_M0: u64 = (1 << 60) - 1;
+        let both = |word: u64| ((word | (word >> 1)) & EVEN) * 3;
+        RegSet([both(self.0[0]), both(self.0[1]) & BELOW_M0, 0, 0, 0, 0, 0, 0, 0, 0, 0])
+    }
+
+    /// The position of each scalar register and VGPR, the scalars first.
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        (0..(SCALARS + FIRST_AGPR) / 64)
+            .flat_map(move |word| set_bits(self.0[word]).map(move |bit| 64 * word + bit))
     }
 
     pub fn is_empty(self) -> bool {

@@ -1,31 +1,139 @@
 //! The cycle model. It is an estimate; `docs/simulator.md` gives its sources and its limits.
 
-use ptx2gcn_isa_amdgpu::{Class, Flag, Format, Inst, Opcode, Type};
+use ptx2gcn_isa_amdgpu::{Class, Feature, Flag, Format, Inst, Opcode, Operand, Target, Type};
+
+use crate::program::Step;
+use crate::registers::{FIRST_AGPR, RegSet, SCALARS};
+
+pub(crate) const JUMP_LATENCY: u64 = 28;
+pub(crate) const VECTOR_MEMORY_LATENCY: u64 = 320;
+pub(crate) const LDS_LATENCY: u64 = 20;
+pub(crate) const SCALAR_MEMORY_LATENCY: u64 = 20;
+
+/// Cycles for which each kind of instruction occupies a SIMD.
+struct Rates {
+    plain: u64,
+    wide: u64,
+    multiply: u64,
+    transcendental: u64,
+    double_convert: u64,
+    double_add: u64,
+    double_multiply: u64,
+    double_transcendental: u64,
+    lds_dword: u64,
+    memory_dword: u64,
+    /// The next instruction can issue before a result is ready.
+    pipelined: bool,
+}
 
 /// A SIMD has 16 lanes, and is offered an instruction every fourth cycle.
-const SLOT: u64 = 4;
+const GCN: Rates = Rates {
+    plain: 4,
+    wide: 8,
+    multiply: 16,
+    transcendental: 16,
+    double_convert: 16,
+    double_add: 32,
+    double_multiply: 64,
+    double_transcendental: 64,
+    lds_dword: 2,
+    memory_dword: 4,
+    pipelined: false,
+};
 
-pub(crate) const JUMP_LATENCY: u64 = 7 * SLOT;
-pub(crate) const VECTOR_MEMORY_LATENCY: u64 = 80 * SLOT;
-pub(crate) const LDS_LATENCY: u64 = 5 * SLOT;
-pub(crate) const SCALAR_MEMORY_LATENCY: u64 = 5 * SLOT;
+const CDNA2: Rates = Rates {
+    wide: 4,
+    multiply: 4,
+    double_convert: 4,
+    double_add: 4,
+    double_multiply: 4,
+    double_transcendental: 16,
+    ..GCN
+};
 
-/// Cycles for which an instruction occupies its SIMD.
-pub(crate) fn issue_cycles(inst: &Inst) -> u64 {
-    let info = inst.opcode.info();
-    let data = info
-        .operands
-        .iter()
-        .zip(&inst.operands)
-        .filter(|(slot, _)| matches!(slot.class, Class::Vgpr | Class::Returned));
-    let dwords: u64 = data.map(|(_, operand)| u64::from(operand.dwords())).sum();
-    match info.format {
-        // A wave's dword is 256 bytes; LDS moves 128 in a cycle, and the vector cache 64.
-        Format::Ds => SLOT + 2 * dwords,
-        format if format.is_vmem() => SLOT + 4 * dwords,
-        format if format.is_valu() => SLOT * valu_slots(inst.opcode),
-        _ if inst.opcode == Opcode::SNop => SLOT * wait_states(inst),
-        _ => SLOT,
+/// A SIMD has 32 lanes, and is offered an instruction in each cycle.
+const fn rdna(double: u64) -> Rates {
+    Rates {
+        plain: 1,
+        wide: 2,
+        multiply: 4,
+        transcendental: 4,
+        double_convert: double,
+        double_add: double,
+        double_multiply: double,
+        double_transcendental: double,
+        lds_dword: 1,
+        memory_dword: 1,
+        pipelined: true,
+    }
+}
+
+impl Rates {
+    fn of(target: &Target) -> Rates {
+        match target {
+            _ if target.has(Feature::DualIssue) => rdna(32),
+            _ if target.has(Feature::WorkgroupProcessor) => rdna(16),
+            _ if target.has(Feature::Cdna2Insts) => CDNA2,
+            _ => GCN,
+        }
+    }
+
+    fn valu(&self, opcode: Opcode) -> u64 {
+        use Opcode::*;
+        let info = opcode.info();
+        let values = || info.operands.iter().filter(|slot| slot.class != Class::Mask);
+        let double = values().any(|slot| slot.ty == Type::F64);
+        match opcode {
+            VMulF64 | VFmaF64 | VFmacF64 | VDivFmasF64 | VDivScaleF64 | VTrigPreopF64 => self.double_multiply,
+            _ if info.has(Flag::Transcendental) && double => self.double_transcendental,
+            _ if info.has(Flag::Transcendental) => self.transcendental,
+            VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 => self.multiply,
+            VCvtF32F64 | VCvtF64F32 | VCvtI32F64 | VCvtU32F64 | VCvtF64I32 | VCvtF64U32 => {
+                self.double_convert
+            }
+            _ if double => self.double_add,
+            VSwapB32 | VSwapB16 => 2 * self.plain,
+            _ if values().any(|slot| slot.ty.bits() == 64) => self.wide,
+            _ => self.plain,
+        }
+    }
+}
+
+/// What the model knows about an instruction.
+#[derive(Default)]
+pub(crate) struct Cost {
+    /// Cycles for which it occupies its SIMD.
+    pub issue: u64,
+    /// Cycles from its start until an ALU result can be used.
+    latency: u64,
+    /// On a pipelined chip, the registers that it needs from an ALU, and those that it makes in one.
+    needs: Vec<usize>,
+    makes: Vec<usize>,
+}
+
+impl Cost {
+    pub fn of(step: &Step, target: &Target) -> Cost {
+        let (rates, inst, info) = (Rates::of(target), &step.inst, step.inst.opcode.info());
+        let operands = info.operands.iter().zip(&inst.operands);
+        let data = operands.filter(|(slot, _)| matches!(slot.class, Class::Vgpr | Class::Returned));
+        let dwords: u64 = data.map(|(_, operand)| u64::from(operand.dwords())).sum();
+        let issue = match step.format {
+            Format::Ds => rates.plain + rates.lds_dword * dwords,
+            format if format.is_vmem() => rates.plain + rates.memory_dword * dwords,
+            format if format.is_valu() => rates.valu(inst.opcode),
+            _ => rates.plain * wait_states(inst),
+        };
+        let has_float = info.operands.iter().any(|slot| slot.ty.is_float());
+        let latency = match step.format.is_valu() {
+            true if issue >= 16 || step.has(Flag::Transcendental) => issue + 6,
+            true => issue + 4,
+            false if has_float => 4,
+            false => 2,
+        };
+        let tracked =
+            |set: RegSet| set.without(RegSet::of(Operand::EXEC)).when(rates.pipelined).indices().collect();
+        let is_alu = step.format.is_valu() || step.format.is_salu();
+        Cost { issue, latency, needs: tracked(step.inputs), makes: tracked(step.writes.when(is_alu)) }
     }
 }
 
@@ -34,30 +142,72 @@ pub(crate) fn wait_states(inst: &Inst) -> u64 {
     if inst.opcode == Opcode::SNop { u64::from(inst.mods.simm16 & 15) + 1 } else { 1 }
 }
 
-fn valu_slots(opcode: Opcode) -> u64 {
-    use Opcode::*;
-    let info = opcode.info();
-    let values = || info.operands.iter().filter(|slot| slot.class != Class::Mask);
-    let double = values().any(|slot| slot.ty == Type::F64);
-    match opcode {
-        VMulF64 | VFmaF64 | VDivFmasF64 | VDivScaleF64 | VTrigPreopF64 => 16,
-        _ if info.has(Flag::Transcendental) => {
-            if double {
-                16
-            } else {
-                4
-            }
+/// Cycles that pass before an instruction issues.
+#[derive(Default)]
+pub(crate) struct Delay {
+    /// Other waves can use these.
+    pub wave: u64,
+    /// These block the SIMD.
+    pub simd: u64,
+}
+
+/// When a wave's ALU results are ready, and which of them `s_delay_alu` has announced.
+#[derive(Default)]
+pub(crate) struct Pipeline {
+    /// By register; empty until the first result.
+    ready: Vec<u64>,
+    /// The same for the last few instructions of each kind, newest first.
+    valus: [u64; 4],
+    transcendentals: [u64; 3],
+    /// Each announced dependency, and the instructions that come before the one that has it.
+    hints: [Option<(u16, u16)>; 2],
+}
+
+impl Pipeline {
+    /// Issues an instruction that the wave reaches at time `now`.
+    pub fn issue(&mut self, step: &Step, target: &Target, now: u64) -> Delay {
+        if step.inst.opcode == Opcode::SDelayAlu {
+            let hint = step.inst.mods.simm16;
+            self.hints = [Some((hint & 15, 0)), Some((hint >> 7 & 15, hint >> 4 & 7))];
+            return Delay::default();
         }
-        VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 => 4,
-        VCvtF32F64 | VCvtF64F32 | VCvtI32F64 | VCvtU32F64 | VCvtF64I32 | VCvtF64U32 => 4,
-        _ if double => 8,
-        VSwapB32 => 2,
-        _ if values().any(|slot| slot.ty.bits() == 64) => 2,
-        _ => 1,
+        let announced = self.take_hints(now);
+        let needed = step.cost.needs.iter().filter_map(|&register| self.ready.get(register));
+        let start = needed.copied().fold(announced, u64::max);
+        if !step.cost.makes.is_empty() {
+            let done = start + step.cost.latency;
+            self.ready.resize(SCALARS + FIRST_AGPR, 0);
+            step.cost.makes.iter().for_each(|&register| self.ready[register] = done);
+        }
+        if step.format.is_valu() && target.has(Feature::DelayAlu) {
+            let recent: &mut [u64] =
+                if step.has(Flag::Transcendental) { &mut self.transcendentals } else { &mut self.valus };
+            recent.rotate_right(1);
+            recent[0] = start + step.cost.latency;
+            return Delay { wave: announced - now, simd: start - announced };
+        }
+        Delay { wave: start - now, simd: 0 }
+    }
+
+    /// The time until which hints hold the next instruction back.
+    fn take_hints(&mut self, now: u64) -> u64 {
+        let mut until = now;
+        for slot in &mut self.hints {
+            let Some((dependency, skip)) = *slot else { continue };
+            *slot = skip.checked_sub(1).map(|skip| (dependency, skip));
+            until = until.max(match usize::from(dependency) {
+                _ if skip > 0 => 0,
+                back @ 1..=4 => self.valus[back - 1],
+                back @ 5..=7 => self.transcendentals[back - 5],
+                cycles @ 9..=11 => now + cycles as u64 - 9,
+                _ => 0,
+            });
+        }
+        until
     }
 }
 
-/// What issue and stall cycles cost a SIMD: while one wave stalls, the other resident ones run.
-pub(crate) fn charge(issue: u64, stall: u64, waves_per_simd: u32) -> u64 {
-    issue + stall / u64::from(waves_per_simd)
+/// What busy and stall cycles cost a SIMD: while one wave stalls, the other resident ones run.
+pub(crate) fn charge(busy: u64, stall: u64, waves_per_simd: u32) -> u64 {
+    busy + stall / u64::from(waves_per_simd)
 }

@@ -1,27 +1,37 @@
 //! Loads, stores and atomics, in every address space.
 
-use ptx2gcn_isa_amdgpu::{Class, Flag, Format, Inst, Opcode, Operand, Special, Type};
+use ptx2gcn_isa_amdgpu::{Class, Feature, Flag, Format, Inst, Opcode, Operand, ScratchSetup, Type};
 
 use super::Machine;
 use super::atomic::{self, Operands, Update};
 use super::integer_ops::bit_field;
+use crate::entry::Entry;
 use crate::error::{FaultKind, Space, Violation};
+use crate::float::Mode;
 use crate::memory::garbage;
 use crate::program::Step;
 use crate::registers::{PRIVATE_APERTURE, SHARED_APERTURE, index_of, set_bits};
 use crate::rules::hazards::check_split_scalar_load;
-use crate::wave::{Scratch, Wave};
+use crate::scratch::Scratch;
+use crate::wave::Wave;
 
 pub(super) fn scalar(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Result<(), FaultKind> {
     let (inst, [result, base, offset, ..]) = (&step.inst, step.inst.operands);
     match inst.opcode {
         Opcode::SDcacheInv | Opcode::SDcacheInvVol => machine.memory.invalidate_scalar_cache(),
+        Opcode::SGl1Inv => {}
         Opcode::SMemtime | Opcode::SMemrealtime => {
             wave.regs.write(result, wave.clock);
             *machine.progress = true;
         }
         _ => {
-            let size = 4 * usize::from(result.dwords());
+            let (size, signed) = match inst.opcode {
+                Opcode::SLoadU8 => (1, false),
+                Opcode::SLoadI8 => (1, true),
+                Opcode::SLoadU16 => (2, false),
+                Opcode::SLoadI16 => (2, true),
+                _ => (4 * usize::from(result.dwords()), false),
+            };
             let offset = wave.regs.read(offset, Type::B32).wrapping_add_signed(inst.mods.offset.into());
             let address = match base.dwords() {
                 4 => Buffer::read(wave, base).linear_address(0, offset, size)?,
@@ -31,17 +41,23 @@ pub(super) fn scalar(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Res
                 return Err(FaultKind::Unsupported("a scalar load whose offsets have a negative sum"));
             }
             // Hardware drops the low bits of each part, not of their sum.
-            require_aligned(address | (offset & 3), 4)?;
-            if machine.xnack {
+            require_aligned(address | (offset & 3), size.min(4))?;
+            if machine.entry.kernel.xnack {
                 check_split_scalar_load(step, address, size)?;
             }
             let mut dwords = [garbage(address).to_le_bytes(); 16];
             machine.memory.scalar_load(address, &mut dwords.as_flattened_mut()[..size])?;
-            let registers = &mut wave.regs.scalar[index_of(result)..][..size / 4];
+            let registers = &mut wave.regs.scalar[index_of(result)..][..size.div_ceil(4)];
             registers
                 .iter_mut()
                 .zip(dwords)
                 .for_each(|(register, bytes)| *register = u32::from_le_bytes(bytes));
+            if size < 4 {
+                wave.regs.write(
+                    result,
+                    bit_field(wave.regs.read(result, Type::B32), 32, 0, 8 * size as u32, signed),
+                );
+            }
             wave.in_flight.note_scalar_load(address..address + size as u64, step.address);
         }
     }
@@ -73,8 +89,8 @@ impl Buffer {
         (self.0[1] >> 16 & 0x3fff).into()
     }
 
-    fn is_scratch(self) -> bool {
-        let by_lane = self.0[3] & Scratch::LANE_INDEX_OF_64 == Scratch::LANE_INDEX_OF_64;
+    fn is_scratch(self, scratch: &Scratch) -> bool {
+        let by_lane = (self.0[3] ^ scratch.descriptor()[3]) & Scratch::LANE_INDEX == 0;
         self.0[1] & Scratch::SWIZZLE != 0 && by_lane && self.stride() == 0
     }
 
@@ -115,12 +131,12 @@ impl Access {
     pub fn of(opcode: Opcode) -> Option<Access> {
         let info = opcode.info();
         let words: Vec<&str> =
-            info.mnemonic.split('_').filter(|word| !["atomic", "rtn"].contains(word)).collect();
+            info.mnemonic.split('_').filter(|word| !["atomic", "rtn", "pk"].contains(word)).collect();
         let (verb, ty) = (*words.get(1)?, words.get(2).copied().unwrap_or("dword"));
         let size = match ty {
             "byte" | "ubyte" | "sbyte" => 1,
             "short" | "ushort" | "sshort" => 2,
-            "dword" => 4,
+            "dword" | "f16" | "bf16" => 4,
             "dwordx2" | "x2" => 8,
             "dwordx3" => 12,
             "dwordx4" => 16,
@@ -142,7 +158,7 @@ impl Access {
             info.sources().iter().zip(inst.sources()).filter(|(slot, _)| slot.class == Class::Vgpr);
         let data = [(); 2].map(|()| data.next().map_or(Operand::Off, |(_, &operand)| operand));
         let result = inst.results().first().copied().unwrap_or_default();
-        let addressing = Addressing::new(inst, wave);
+        let addressing = Addressing::new(inst, wave, machine.entry);
         let (offsets, count) = match self.pair_stride {
             Some(stride) => ([inst.mods.offset as u64 * stride, u64::from(inst.mods.offset1) * stride], 2),
             None => ([inst.mods.offset as u64; 2], 1),
@@ -152,12 +168,16 @@ impl Access {
             for (part, &offset) in offsets[..count].iter().enumerate() {
                 let operands = [data[part], data[1]].map(|operand| wave.regs.read_lane(operand, lane));
                 let place = addressing.locate(wave, lane, offset, self.size);
+                let place = place.and_then(|place| addressing.check(place, self.size));
                 let value = place.and_then(|place| self.transfer(place, lane, operands, wave, machine));
                 loaded |= value.map_err(|kind| kind.in_lane(lane))? << (8 * self.size * part);
             }
             if let Some(shift) = self.half {
-                loaded =
-                    (wave.regs.read_lane(result, lane) & !(0xffff << shift)) | ((loaded & 0xffff) << shift);
+                let other = match machine.entry.kernel.sram_ecc {
+                    true => garbage(wave.regs.pc + lane as u64).into(),
+                    false => wave.regs.read_lane(result, lane),
+                };
+                loaded = (other & !(0xffff << shift)) | ((loaded & 0xffff) << shift);
             }
             wave.regs.write_lane(result, lane, loaded);
         }
@@ -174,6 +194,8 @@ impl Access {
         machine: &mut Machine,
     ) -> Result<u128, FaultKind> {
         let (size, bits) = (self.size, 8 * self.size as u32);
+        wave.in_flight.reached.global |= space == Space::Global;
+        wave.in_flight.reached.lds |= space == Space::Lds;
         let bytes = match (space, self.direction) {
             (Space::Global, Direction::Load { .. }) => {
                 return Ok(self.extend(machine.memory.bytes(address, size)?));
@@ -201,7 +223,12 @@ impl Access {
                 // A compare-and-swap has its second operand above the first, or in a register of its own.
                 let (second, data) =
                     (((data >> bits) | second) as u64, data as u64 & (u64::MAX >> (64 - bits)));
-                update(Operands { old: old as u64, data, second, bits, mode: wave.regs.mode }).into()
+                let mode = match space {
+                    Space::Lds => wave.regs.mode,
+                    _ if machine.entry.target.has(Feature::AtomicAddKeepsDenormals) => Mode(Mode::DENORMALS),
+                    _ => Mode(Mode::DENORMALS & !0x30),
+                };
+                update(Operands { old: old as u64, data, second, bits, mode }).into()
             }
         };
         *machine.progress |= (old ^ new) << (128 - bits) != 0;
@@ -224,55 +251,100 @@ impl Access {
 }
 
 /// The parts of an instruction's addresses that all lanes share.
-struct Addressing {
+struct Addressing<'a> {
+    entry: &'a Entry<'a>,
     format: Format,
     vector: Operand,
     /// The scalar base, or a buffer access's scalar offset.
-    scalar: u64,
+    scalar: Option<u64>,
     buffer: Buffer,
     indexed: bool,
     flat_scratch: u64,
+    m0: u64,
 }
 
-impl Addressing {
-    fn new(inst: &Inst, wave: &Wave) -> Addressing {
+impl<'a> Addressing<'a> {
+    fn new(inst: &Inst, wave: &Wave, entry: &'a Entry<'a>) -> Self {
         let (format, base) = (inst.opcode.info().format, inst.source_of(Class::Base));
         let (scalar, buffer) = match format {
             Format::Buffer => {
-                (wave.regs.read(inst.source_of(Class::Offset), Type::B32), Buffer::read(wave, base))
+                (Some(wave.regs.read(inst.source_of(Class::Offset), Type::B32)), Buffer::read(wave, base))
             }
-            _ => (wave.regs.read(base, Type::B64), Buffer([0; 4])),
+            _ => (base.is_register().then(|| wave.regs.read(base, Type::B64)), Buffer([0; 4])),
         };
-        let flat_scratch = wave.regs.read(Special::FlatScratch.into(), Type::B64);
-        let vector = inst.source_of(Class::Address);
-        Addressing { format, vector, scalar, buffer, indexed: inst.mods.idxen, flat_scratch }
+        Addressing {
+            entry,
+            format,
+            vector: inst.source_of(Class::Address),
+            scalar,
+            buffer,
+            indexed: inst.mods.idxen,
+            flat_scratch: wave.scratch.flat_base(&wave.regs),
+            m0: wave.regs.read(Operand::M0, Type::B32),
+        }
     }
 
     fn locate(&self, wave: &Wave, lane: usize, offset: u64, size: usize) -> Result<(Space, u64), FaultKind> {
+        let (target, scalar) = (self.entry.target, self.scalar.unwrap_or(0));
         let vector = wave.regs.read_lane(self.vector, lane) as u64;
-        let sum = self.scalar.wrapping_add(vector).wrapping_add(offset);
+        let sum = scalar.wrapping_add(vector).wrapping_add(offset);
         let scratch =
             |base, address: u64| Ok((Space::Scratch, address.wrapping_add(wave.scratch.offset_of(base)?)));
         match self.format {
             Format::Ds => Ok((Space::Lds, sum & 0xffff_ffff)),
-            Format::Scratch => scratch(self.flat_scratch, sum),
+            Format::Scratch if target.has(Feature::SignedScratchAddress) => {
+                scratch(self.flat_scratch, sum & 0xffff_ffff)
+            }
+            Format::Scratch => {
+                let carries = self.scalar.is_some() && (vector & 3) + (scalar.wrapping_add(offset) & 3) > 3;
+                if carries && target.has(Feature::ScratchSwizzleBug) {
+                    return Err(FaultKind::Forbidden("scratch-swizzle-carry"));
+                }
+                scratch(self.flat_scratch, sum)
+            }
             // The register alone picks the aperture, before the offset is added.
-            Format::Flat if vector >> 32 == SHARED_APERTURE >> 32 => Ok((Space::Lds, sum - SHARED_APERTURE)),
+            Format::Flat if vector >> 32 == SHARED_APERTURE >> 32 => {
+                Ok((Space::Lds, sum.wrapping_sub(SHARED_APERTURE)))
+            }
             Format::Flat if vector >> 32 == PRIVATE_APERTURE >> 32 => {
-                scratch(self.flat_scratch, sum - PRIVATE_APERTURE)
+                scratch(self.flat_scratch, sum.wrapping_sub(PRIVATE_APERTURE))
             }
             Format::Buffer => {
                 let (index, within) =
                     if self.indexed { (vector & 0xffff_ffff, vector >> 32) } else { (0, vector) };
-                let within = (within + offset) & 0xffff_ffff;
-                match self.buffer.is_scratch() && !self.indexed {
-                    true => scratch(self.buffer.base() + self.scalar, within),
-                    false => {
-                        Ok((Space::Global, self.buffer.linear_address(index, within, size)? + self.scalar))
-                    }
+                // GCN 3 checks the range before the sum wraps, so a negative register is out of it.
+                let wrap = if target.scratch == ScratchSetup::BufferOnly { u64::MAX } else { 0xffff_ffff };
+                let within = (within + offset) & wrap;
+                match self.buffer.is_scratch(&wave.scratch) && !self.indexed {
+                    true => scratch(self.buffer.base() + scalar, within),
+                    false => Ok((Space::Global, self.buffer.linear_address(index, within, size)? + scalar)),
                 }
             }
             _ => Ok((Space::Global, sum)),
         }
+    }
+
+    /// What some chips ask of an address besides its bounds.
+    fn check(&self, (space, address): (Space, u64), size: usize) -> Result<(Space, u64), FaultKind> {
+        let target = self.entry.target;
+        match space {
+            Space::Lds => {
+                let bug = size > 4 && target.has(Feature::LdsMisalignedBug) && self.entry.spans_two_caches();
+                if bug || (!target.has(Feature::UnalignedLds) && self.format == Format::Ds) {
+                    require_aligned(address, size.next_power_of_two())?;
+                }
+                if self.format == Format::Ds
+                    && target.has(Feature::LdsNeedsM0)
+                    && address + size as u64 > self.m0
+                {
+                    return Err(FaultKind::Forbidden("lds-past-m0"));
+                }
+            }
+            Space::Scratch if !target.has(Feature::UnalignedScratch) => {
+                require_aligned(address, size.min(4))?
+            }
+            _ => {}
+        }
+        Ok((space, address))
     }
 }

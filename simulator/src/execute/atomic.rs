@@ -1,6 +1,8 @@
 //! The read-modify-write operations, named as in the mnemonics.
 
-use crate::float::Mode;
+use rustc_apfloat::Round;
+
+use crate::float::{Fp, Mode, to_bfloat};
 
 /// One lane's operands, zero-extended from `bits`.
 #[derive(Clone, Copy)]
@@ -19,16 +21,28 @@ impl Operands {
     fn signed(self, value: u64) -> i64 {
         (value << (64 - self.bits)) as i64
     }
+
+    /// Memory rounds to nearest whatever MODE says.
+    fn fp<const BITS: u32>(self) -> Fp<BITS> {
+        self.mode.fp().with_rounding(Round::NearestTiesToEven)
+    }
+
+    fn each_half(self, function: impl Fn(u64, u64) -> u64) -> u64 {
+        function(self.old & 0xffff, self.data & 0xffff) | (function(self.old >> 16, self.data >> 16) << 16)
+    }
 }
 
-/// The operation called `name`; `ty` is the type suffix of an LDS mnemonic.
+/// The operation called `name`; `ty` is the type suffix of the mnemonic.
 pub(super) fn update(name: &str, ty: &str) -> Option<Update> {
     Some(match (name, ty) {
-        ("add", "f32") => {
-            |x| x.mode.fp::<32>().with_rounding(rustc_apfloat::Round::NearestTiesToEven).add(x.old, x.data)
+        ("add", "f32") => |x| x.fp::<32>().add(x.old, x.data),
+        ("add", "f64") => |x| Mode(Mode::DENORMALS).fp::<64>().add(x.old, x.data),
+        ("add", "f16") => |x| x.each_half(|a, b| x.fp::<16>().add(a, b)),
+        ("add", "bf16") => {
+            |x| x.each_half(|a, b| to_bfloat(Mode(Mode::DENORMALS).fp::<32>().add(a << 16, b << 16)))
         }
-        ("min", "f32") => |x| x.mode.fp::<32>().min(x.old, x.data),
-        ("max", "f32") => |x| x.mode.fp::<32>().max(x.old, x.data),
+        ("min", "f32") | ("fmin", _) => |x| x.mode.fp::<32>().min(x.old, x.data),
+        ("max", "f32") | ("fmax", _) => |x| x.mode.fp::<32>().max(x.old, x.data),
         ("min", "f64") => |x| x.mode.fp::<64>().min(x.old, x.data),
         ("max", "f64") => |x| x.mode.fp::<64>().max(x.old, x.data),
         ("smin", _) | ("min", "i32" | "i64") => {
@@ -49,7 +63,7 @@ pub(super) fn update(name: &str, ty: &str) -> Option<Update> {
         ("xor", _) => |x| x.old ^ x.data,
         ("mskor", _) => |x| (x.old & !x.data) | x.second,
         ("swap" | "wrxchg", _) => |x| x.data,
-        ("cmpswap", _) => |x| if x.old == x.second { x.data } else { x.old },
+        ("cmpswap" | "cmpstore", _) => |x| if x.old == x.second { x.data } else { x.old },
         ("cmpst", _) => |x| if x.old == x.data { x.second } else { x.old },
         _ => return None,
     })

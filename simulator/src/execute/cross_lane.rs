@@ -1,13 +1,13 @@
 //! Instructions that move data between lanes, or between a lane and an SGPR.
 
-use ptx2gcn_isa_amdgpu::{Dpp, DppControl, Inst, Opcode, Type};
+use ptx2gcn_isa_amdgpu::{Dpp, DppControl, Flag, Inst, Opcode, Type};
 
 use crate::error::FaultKind;
 use crate::registers::{LANES, Registers, index_of, set_bits};
 
 pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind> {
     let ([result, a, b, ..], exec) = (inst.operands, regs.exec());
-    let chosen_lane = || regs.read(b, Type::B32) as usize % LANES;
+    let chosen_lane = || regs.read(b, Type::B32) as usize % regs.lanes;
     match inst.opcode {
         Opcode::VReadlaneB32 => regs.write(result, regs.read_lane(a, chosen_lane()) as u64),
         Opcode::VReadfirstlaneB32 => {
@@ -21,6 +21,25 @@ pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind
                 regs.write_lane(a, lane, first);
             }
         }
+        Opcode::VSwapB16 => {
+            let halves = [(result, inst.mods.op_sel >> 3), (a, inst.mods.op_sel & 1)];
+            let halves = halves.map(|(register, high)| (index_of(register), 16 * high));
+            for lane in set_bits(exec) {
+                let [x, y] = halves.map(|(index, shift)| regs.vector[index][lane] >> shift & 0xffff);
+                halves.iter().for_each(|&(index, shift)| regs.vector[index][lane] ^= (x ^ y) << shift);
+            }
+        }
+        Opcode::VPermlane16SwapB32 | Opcode::VPermlane32SwapB32 => {
+            let span = if inst.opcode == Opcode::VPermlane16SwapB32 { 16 } else { 32 };
+            let (first, second) = (regs.vector[index_of(result)], regs.vector[index_of(a)]);
+            for lane in set_bits(exec) {
+                let (to, from) = if lane & span != 0 { (result, &second) } else { (a, &first) };
+                regs.vector[index_of(to)][lane] = from[lane ^ span];
+            }
+        }
+        // It swaps the halves of a wave64, which no chip that has it runs here.
+        Opcode::VPermlane64B32 => {}
+        opcode if opcode.info().has(Flag::Permlane) => permute_rows(inst, regs),
         _ => {
             let moved = through_crossbar(inst, regs)?;
             set_bits(exec).for_each(|lane| regs.write_lane(result, lane, moved[lane].into()));
@@ -29,11 +48,30 @@ pub(super) fn execute(inst: &Inst, regs: &mut Registers) -> Result<(), FaultKind
     Ok(())
 }
 
+/// `v_permlane16*` reads within the lane's row, and `v_permlanex16*` within the other row of the pair.
+fn permute_rows(inst: &Inst, regs: &mut Registers) {
+    let ([result, data, low, high, ..], exec) = (inst.operands, regs.exec());
+    let (fetch_inactive, bound_ctrl) = (inst.mods.op_sel & 1 != 0, inst.mods.op_sel & 2 != 0);
+    let across =
+        if matches!(inst.opcode, Opcode::VPermlanex16B32 | Opcode::VPermlanex16VarB32) { 16 } else { 0 };
+    let data = regs.vector[index_of(data)];
+    let selectors = (regs.read(low, Type::B32) & 0xffff_ffff) | (regs.read(high, Type::B32) << 32);
+    for lane in set_bits(exec) {
+        let column =
+            if low.is_vgpr() { regs.read_lane(low, lane) as u64 } else { selectors >> (4 * (lane & 15)) };
+        let from = ((lane & !15) ^ across) | (column as usize & 15);
+        let readable = fetch_inactive || exec >> from & 1 != 0;
+        if readable || bound_ctrl {
+            regs.vector[index_of(result)][lane] = if readable { data[from] } else { 0 };
+        }
+    }
+}
+
 /// The `ds_*` permutes. A disabled lane supplies 0.
 fn through_crossbar(inst: &Inst, regs: &Registers) -> Result<[u32; LANES], FaultKind> {
     let (exec, offset) = (regs.exec(), inst.mods.offset as usize);
     let data = &regs.vector[index_of(inst.sources()[inst.sources().len() - 1])];
-    let addressed = |lane| (regs.read_lane(inst.operands[1], lane) as usize + offset) / 4 % LANES;
+    let addressed = |lane| (regs.read_lane(inst.operands[1], lane) as usize + offset) / 4 % regs.lanes;
     let mut moved = [0; LANES];
     for lane in set_bits(exec) {
         let (from, to) = match (inst.opcode, offset >> 14) {
@@ -53,13 +91,15 @@ fn quad_source(lane: usize, selectors: u8) -> usize {
 }
 
 /// Moves `values` between lanes, and returns the lanes that go on to be written.
-pub(super) fn dpp(dpp: Dpp, values: &mut [u64; LANES], exec: u64) -> u64 {
-    let (before, mut written) = (*values, 0);
+pub(super) fn dpp(dpp: Dpp, fetch_inactive: bool, values: &mut [u64], exec: u64) -> u64 {
+    let (mut before, mut written) = ([0; LANES], 0);
+    before[..values.len()].copy_from_slice(values);
+    let reads_zero = dpp.bound_ctrl || matches!(dpp.control, DppControl::Lanes(_));
     for lane in set_bits(exec) {
-        let source = dpp_source(dpp.control, lane).filter(|&from| exec >> from & 1 != 0);
+        let source = dpp_source(dpp.control, lane).filter(|&from| fetch_inactive || exec >> from & 1 != 0);
         values[lane] = source.map_or(0, |from| before[from]);
         let selected = (dpp.row_mask >> (lane / 16)) & (dpp.bank_mask >> (lane / 4 % 4)) & 1 != 0;
-        written |= u64::from(selected && (source.is_some() || dpp.bound_ctrl)) << lane;
+        written |= u64::from(selected && (source.is_some() || reads_zero)) << lane;
     }
     written
 }
@@ -77,10 +117,10 @@ fn dpp_source(control: DppControl, lane: usize) -> Option<usize> {
         DppControl::WaveRor => Some((lane + LANES - 1) % LANES),
         DppControl::RowMirror => Some(lane ^ 15),
         DppControl::RowHalfMirror => Some(lane ^ 7),
-        DppControl::RowBcast15 => row.checked_sub(1),
-        DppControl::RowBcast31 => (lane >= 32).then_some(31),
         DppControl::RowShare(from) => Some(row + usize::from(from)),
         DppControl::RowXmask(mask) => Some(lane ^ usize::from(mask)),
         DppControl::Lanes(_) => control.lane_sources().map(|from| (lane & !7) + usize::from(from[lane & 7])),
+        DppControl::RowBcast15 => row.checked_sub(1),
+        DppControl::RowBcast31 => (lane >= 32).then_some(31),
     }
 }

@@ -6,7 +6,7 @@ use ptx2gcn_isa_amdgpu::Opcode::{self, *};
 use rustc_apfloat::Round;
 
 use super::valu::{Alu, Arithmetic};
-use crate::float::{Fp, power_of_two};
+use crate::float::{Fp, Mode, power_of_two, to_bfloat};
 
 /// Lane-wise arithmetic on raw bits. The closure starts with the [`Fp`] of each listed width.
 macro_rules! op {
@@ -40,7 +40,8 @@ fn of_width<const N: u32>(opcode: Opcode) -> Option<Arithmetic> {
         VMulLegacyF32 => {
             op!(fp: N; |a, b| if fp.value(a) == 0.0 || fp.value(b) == 0.0 { 0 } else { fp.mul(a, b) })
         }
-        VFmaF16 | VFmaLegacyF16 | VFmaF32 | VFmaF64 => op!(fp: N; |a, b, c| fp.fma(a, b, c)),
+        VFmaF16 | VFmaLegacyF16 | VFmacF16 | VFmaakF16 | VFmamkF16 | VFmaF32 | VFmacF32 | VFmaakF32
+        | VFmamkF32 | VFmaMixF32 | VFmaF64 | VFmacF64 => op!(fp: N; |a, b, c| fp.fma(a, b, c)),
         VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 | VMadF32 | VMacF32 | VMadakF32
         | VMadmkF32 | VMadMixF32 => op!(fp: N; |a, b, c| fp.mad(a, b, c)),
 
@@ -48,6 +49,12 @@ fn of_width<const N: u32>(opcode: Opcode) -> Option<Arithmetic> {
         VMaxF16 | VMaxF32 | VMaxF64 => op!(fp: N; |a, b| fp.max(a, b)),
         VMin3F16 | VMin3F32 => op!(fp: N; |a, b, c| fp.min(fp.min(a, b), c)),
         VMax3F16 | VMax3F32 => op!(fp: N; |a, b, c| fp.max(fp.max(a, b), c)),
+        VMinmaxF16 | VMinmaxF32 => op!(fp: N; |a, b, c| fp.max(fp.min(a, b), c)),
+        VMaxminF16 | VMaxminF32 => op!(fp: N; |a, b, c| fp.min(fp.max(a, b), c)),
+        VMinimumF16 | VMinimumF32 | VMinimumF64 => op!(fp: N; |a, b| fp.minimum(a, b)),
+        VMaximumF16 | VMaximumF32 | VMaximumF64 => op!(fp: N; |a, b| fp.maximum(a, b)),
+        VMinimum3F32 => op!(fp: N; |a, b, c| fp.minimum(fp.minimum(a, b), c)),
+        VMaximum3F32 => op!(fp: N; |a, b, c| fp.maximum(fp.maximum(a, b), c)),
         VMed3F16 | VMed3F32 => op!(fp: N; |a, b, c| median(fp, a, b, c)),
 
         VTruncF16 | VTruncF32 | VTruncF64 => op!(fp: N; |a| fp.apply(a, f64::trunc)),
@@ -101,10 +108,22 @@ fn conversion(opcode: Opcode) -> Option<Arithmetic> {
         VCvtF64F32 => op!(to: 64, from: 32; |a| to.convert(from, a)),
         // LLVM steers this conversion through the f64 rounding field.
         VCvtF32F64 => op!(to: 32, from: 64; |a| to.with_rounding(from.rounding).convert(from, a)),
-        VCvtPkrtzF16F32 => op!(to: 16, from: 32; |a, b| {
+        VCvtPkrtzF16F32 | SCvtPkRtzF16F32 => op!(to: 16, from: 32; |a, b| {
             let to = to.with_rounding(Round::TowardZero);
             to.convert(from, a) | (to.convert(from, b) << 16)
         }),
+        VCvtPkF16F32 => op!(to: 16, from: 32; |a, b| {
+            let to = to.with_rounding(Round::NearestTiesToEven);
+            to.convert(from, a) | (to.convert(from, b) << 16)
+        }),
+        VCvtPkBf16F32 => op!(fp: 32; |a, b| to_bfloat(fp.source(a)) | (to_bfloat(fp.source(b)) << 16)),
+        SCvtF32F16 => op!(to: 32, from: 16; |a| to.convert(from, a & 0xffff)),
+        SCvtHiF32F16 => op!(to: 32, from: 16; |a| to.convert(from, a >> 16)),
+        VDot2F32F16 | VDot2cF32F16 => op!(fp: 32; |a, b, c| {
+            let widen = |bits: u64| fp.convert(Mode(Mode::DENORMALS).fp::<16>(), bits & 0xffff);
+            fp.fma(widen(a >> 16), widen(b >> 16), fp.fma(widen(a), widen(b), c))
+        }),
+        VFmaMixloF16 | VFmaMixhiF16 => op!(to: 16, fp: 32; |a, b, c| to.convert(fp, fp.fma(a, b, c))),
         VPackB32F16 => op!(fp: 16; |a, b| fp.source(a) | (fp.source(b) << 16)),
         VMadMixloF16 | VMadMixhiF16 => op!(to: 16, fp: 32; |a, b, c| to.convert(fp, fp.mad(a, b, c))),
         _ => return None,

@@ -55,6 +55,30 @@ fn sum_of_differences(a: u32, b: u32, width: u32) -> i64 {
     (0..32 / width).map(|index| part(a, index).abs_diff(part(b, index)) as i64).sum()
 }
 
+/// Sums the products of `width`-bit fields. Bit 0 of `signed` is for `a`, and bit 1 for `b`.
+fn dot(alu: &mut Alu, width: u32, signed: u8, signed_sum: bool) {
+    let range = match (alu.mods.clamp, signed_sum) {
+        (false, _) => (i64::MIN, i64::MAX),
+        (true, true) => (i32::MIN.into(), i32::MAX.into()),
+        (true, false) => (0, u32::MAX.into()),
+    };
+    alu.map(|a, b, c| {
+        let part =
+            |value, index, sign: u8| bit_field(value, 32, index * width, width, signed & sign != 0) as i64;
+        let products: i64 = (0..32 / width).map(|index| part(a, index, 1) * part(b, index, 2)).sum();
+        (products + bit_field(c, 32, 0, 32, signed_sum) as i64).clamp(range.0, range.1) as u64
+    });
+}
+
+/// Any function of three bits. The first source is the top bit of the table's index.
+fn by_truth_table(alu: &mut Alu) {
+    let table = u64::from(alu.mods.simm16);
+    alu.map(|a, b, c| {
+        let term = |value: u64, wanted: usize| if wanted != 0 { value } else { !value };
+        set_bits(table).fold(0, |sum, row| sum | (term(a, row & 4) & term(b, row & 2) & term(c, row & 1)))
+    });
+}
+
 /// Adds the set bits of a half of the lane mask that lie below each lane.
 fn count_below(alu: &mut Alu, half: u32) {
     for lane in set_bits(alu.active) {
@@ -65,7 +89,7 @@ fn count_below(alu: &mut Alu, half: u32) {
 
 /// 32-bit arithmetic whose carry or borrow is whether the exact result fits.
 fn with_carry(alu: &mut Alu, exact: impl Fn(i64, i64, i64) -> i64) {
-    let clamp = alu.clamp;
+    let clamp = alu.mods.clamp;
     alu.map_with_masks(|a, b, _, carry| {
         let value = exact(a as i64, b as i64, carry.into());
         let fitted = value.clamp(0, u32::MAX.into());
@@ -75,7 +99,7 @@ fn with_carry(alu: &mut Alu, exact: impl Fn(i64, i64, i64) -> i64) {
 
 /// A 64-bit multiply-add; the mask takes bit 64 of the exact result.
 fn wide_mad(alu: &mut Alu, range: (i128, i128), exact: impl Fn(u64, u64, u64) -> i128) {
-    let clamp = alu.clamp;
+    let clamp = alu.mods.clamp;
     alu.map_with_masks(|a, b, c, _| {
         let value = exact(a, b, c);
         ((if clamp { value.clamp(range.0, range.1) } else { value }) as u64, value >> 64 & 1 != 0)
@@ -87,7 +111,7 @@ fn wide_mad(alu: &mut Alu, range: (i128, i128), exact: impl Fn(u64, u64, u64) ->
 macro_rules! op {
     (saturating $result:ty, |$($name:ident: $ty:ty),*| $body:expr) => {
         |alu| {
-            let range = if alu.clamp { (<$result>::MIN.into(), <$result>::MAX.into()) } else { (i64::MIN, i64::MAX) };
+            let range = if alu.mods.clamp { (<$result>::MIN.into(), <$result>::MAX.into()) } else { (i64::MIN, i64::MAX) };
             alu.map_all(|a, b, c| {
                 let [$($name,)* ..] = [a, b, c];
                 $(let $name = $name as $ty;)*
@@ -136,6 +160,10 @@ fn additive(opcode: Opcode) -> Option<Arithmetic> {
         VAdd3U32 => op!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         VXadU32 => op!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         VLshlAddU32 => op!(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
+        // The hardware has no shift of more than 4 here.
+        VLshlAddU64 => {
+            op!(|a: u64, by: u32, c: u64| (a << if by & 7 > 4 { 0 } else { by & 7 }).wrapping_add(c))
+        }
         VAddLshlU32 => op!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
         VSadU8 => op!(saturating u32, |a: u32, b: u32, c: u32| sum_of_differences(a, b, 8) + wide(c)),
         VSadU16 => op!(saturating u32, |a: u32, b: u32, c: u32| sum_of_differences(a, b, 16) + wide(c)),
@@ -160,6 +188,14 @@ fn multiplicative(opcode: Opcode) -> Option<Arithmetic> {
         VMadI32I16 => op!(saturating i32, |a: i16, b: i16, c: i32| wide(a) * wide(b) + wide(c)),
         VMadU16 | VMadLegacyU16 => op!(saturating u16, |a: u16, b: u16, c: u16| wide(a) * wide(b) + wide(c)),
         VMadI16 | VMadLegacyI16 => op!(saturating i16, |a: i16, b: i16, c: i16| wide(a) * wide(b) + wide(c)),
+        VDot2U32U16 => |alu| dot(alu, 16, 0, false),
+        VDot2I32I16 => |alu| dot(alu, 16, 3, true),
+        VDot4U32U8 => |alu| dot(alu, 8, 0, false),
+        VDot4I32I8 | VDot4cI32I8 => |alu| dot(alu, 8, 3, true),
+        VDot4I32Iu8 => |alu| dot(alu, 8, alu.mods.neg, true),
+        VDot8U32U4 => |alu| dot(alu, 4, 0, false),
+        VDot8I32I4 => |alu| dot(alu, 4, 3, true),
+        VDot8I32Iu4 => |alu| dot(alu, 4, alu.mods.neg, true),
         VMadU64U32 => |alu| wide_mad(alu, (0, u64::MAX.into()), |a, b, c| i128::from(a * b) + i128::from(c)),
         VMadI64I32 => |alu| {
             let range = (i64::MIN.into(), i64::MAX.into());
@@ -171,12 +207,23 @@ fn multiplicative(opcode: Opcode) -> Option<Arithmetic> {
 
 fn bitwise(opcode: Opcode) -> Option<Arithmetic> {
     Some(match opcode {
-        VMovB32 => op!(|a: u32| a),
-        VCndmaskB32 => |alu| alu.map_with_masks(|a, b, _, chosen| (if chosen { b } else { a }, false)),
-        VNotB32 => op!(|a: u32| !a),
-        VAndB32 => op!(|a: u32, b: u32| a & b),
-        VOrB32 => op!(|a: u32, b: u32| a | b),
-        VXorB32 => op!(|a: u32, b: u32| a ^ b),
+        VMovB16 | VMovB32 | VMovB64 | VMovreldB32 | VMovrelsB32 | VMovrelsdB32 | VAccvgprMovB32
+        | VAccvgprReadB32 | VAccvgprWriteB32 | VCvtU32U16 => op!(|a: u64| a),
+        VCvtI32I16 => op!(|a: i16| a),
+        VPkMovB32 => |alu| {
+            let [low, high] = [0, 1].map(|source| 32 * (alu.mods.op_sel >> source & 1));
+            alu.map(|a, b, _| (a >> low & 0xffff_ffff) | (b >> high << 32))
+        },
+        VBitop3B16 | VBitop3B32 => by_truth_table,
+        VXnorB32 => op!(|a: u32, b: u32| !(a ^ b)),
+        VXor3B32 => op!(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        VCndmaskB16 | VCndmaskB32 => {
+            |alu| alu.map_with_masks(|a, b, _, chosen| (if chosen { b } else { a }, false))
+        }
+        VNotB16 | VNotB32 => op!(|a: u32| !a),
+        VAndB16 | VAndB32 => op!(|a: u32, b: u32| a & b),
+        VOrB16 | VOrB32 => op!(|a: u32, b: u32| a | b),
+        VXorB16 | VXorB32 => op!(|a: u32, b: u32| a ^ b),
         VOr3B32 => op!(|a: u32, b: u32, c: u32| a | b | c),
         VAndOrB32 => op!(|a: u32, b: u32, c: u32| (a & b) | c),
         VLshlOrB32 => op!(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
@@ -219,6 +266,10 @@ fn ordering(opcode: Opcode) -> Option<Arithmetic> {
         VMin3I32 => op!(|a: i32, b: i32, c: i32| a.min(b).min(c)),
         VMax3I32 => op!(|a: i32, b: i32, c: i32| a.max(b).max(c)),
         VMed3I32 => op!(|a: i32, b: i32, c: i32| median(a, b, c)),
+        VMinmaxU32 => op!(|a: u32, b: u32, c: u32| a.min(b).max(c)),
+        VMaxminU32 => op!(|a: u32, b: u32, c: u32| a.max(b).min(c)),
+        VMinmaxI32 => op!(|a: i32, b: i32, c: i32| a.min(b).max(c)),
+        VMaxminI32 => op!(|a: i32, b: i32, c: i32| a.max(b).min(c)),
         VMinI16 => op!(|a: i16, b: i16| a.min(b)),
         VMaxI16 => op!(|a: i16, b: i16| a.max(b)),
         VMin3I16 => op!(|a: i16, b: i16, c: i16| a.min(b).min(c)),

@@ -3,16 +3,18 @@
 mod access;
 mod atomic;
 mod compare;
+mod control;
 mod cross_lane;
 mod float_ops;
 mod integer_ops;
 mod scalar;
 mod valu;
 
-use ptx2gcn_isa_amdgpu::{Flag, Format, Inst, Opcode, Target};
+use ptx2gcn_isa_amdgpu::{Decoded, Flag, Format, Inst, Opcode, Operand, Target};
 
 pub(crate) use valu::Alu;
 
+use crate::entry::Entry;
 use crate::error::Violation;
 use crate::memory::Memory;
 use crate::program::Step;
@@ -20,9 +22,7 @@ use crate::wave::Wave;
 
 /// What a wave shares with others.
 pub(crate) struct Machine<'a> {
-    pub target: &'static Target,
-    /// Whether memory instructions may be replayed.
-    pub xnack: bool,
+    pub entry: &'a Entry<'a>,
     pub memory: &'a mut Memory,
     pub lds: &'a mut [u8],
     pub alu: &'a mut Alu,
@@ -48,22 +48,45 @@ pub(crate) enum Action {
     ScalarCompare(compare::Comparison),
     Control,
     ScalarMemory,
+    /// Vector arithmetic, and the scalar float arithmetic that works like one lane of it.
     Valu(valu::Operation),
+    Dual([valu::Operation; 2]),
     CrossLane,
     Access(access::Access),
+    Wait,
+    /// A nop, or advice that changes only the timing.
+    Hint,
     Nothing,
 }
 
 impl Action {
-    pub fn of(inst: &Inst) -> Option<Action> {
+    pub fn of(decoded: &Decoded, target: &Target) -> Option<Action> {
+        match decoded {
+            Decoded::Single(inst) => Action::of_single(inst, target),
+            Decoded::Dual(dual) => Some(Action::Dual([
+                valu::Operation::of(&dual.x, target)?,
+                valu::Operation::of(&dual.y, target)?,
+            ])),
+        }
+    }
+
+    fn of_single(inst: &Inst, target: &Target) -> Option<Action> {
         use Opcode::*;
         let info = inst.opcode.info();
+        let has_float = info.operands.iter().any(|slot| slot.ty.is_float());
         Some(match inst.opcode {
             // All memory is coherent here, apart from the scalar cache.
-            VNop | BufferWbinvl1 | BufferWbinvl1Vol => Action::Nothing,
-            VReadlaneB32 | VReadfirstlaneB32 | VWritelaneB32 | VSwapB32 => Action::CrossLane,
+            VNop | BufferWbinvl1 | BufferWbinvl1Vol | BufferWbl2 | BufferInvl2 | BufferInv | BufferGl0Inv
+            | BufferGl1Inv | GlobalInv | GlobalWb | GlobalWbinv => Action::Nothing,
+            SNop | SClause | SDelayAlu | SInstPrefetch => Action::Hint,
+            SWaitcntVscnt if inst.operands[0] != Operand::NULL => return None,
+            _ if info.mnemonic.starts_with("s_wait") => Action::Wait,
+            VReadlaneB32 | VReadfirstlaneB32 | VWritelaneB32 | VSwapB16 | VSwapB32 => Action::CrossLane,
             DsSwizzleB32 | DsPermuteB32 | DsBpermuteB32 => Action::CrossLane,
-            _ if info.format.is_valu() => Action::Valu(valu::Operation::of(inst)?),
+            _ if info.mnemonic.starts_with("v_permlane") => Action::CrossLane,
+            _ if info.format.is_valu() || (info.format.is_salu() && has_float) => {
+                Action::Valu(valu::Operation::of(inst, target)?)
+            }
             _ if info.format == Format::Smem => Action::ScalarMemory,
             _ if info.has(Flag::Load) || info.has(Flag::Store) => {
                 Action::Access(access::Access::of(inst.opcode)?)
@@ -78,14 +101,48 @@ impl Action {
 pub(crate) fn execute(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Result<Flow, Violation> {
     let inst = &step.inst;
     match step.action {
-        Action::Control => return Ok(scalar::control(step, &mut wave.regs)?),
+        Action::Control => return Ok(control::execute(step, wave, machine)?),
         Action::Scalar(operation) => scalar::compute(inst, operation, &mut wave.regs),
         Action::ScalarCompare(comparison) => scalar::compare(inst, comparison, &mut wave.regs),
         Action::ScalarMemory => access::scalar(step, wave, machine)?,
         Action::Valu(operation) => machine.alu.execute(inst, operation, &mut wave.regs),
+        Action::Dual([x, y]) => machine
+            .alu
+            .execute_together([(inst, x), (step.partner.as_ref().unwrap_or(inst), y)], &mut wave.regs),
         Action::CrossLane => cross_lane::execute(inst, &mut wave.regs)?,
         Action::Access(access) => access.execute(inst, wave, machine)?,
-        Action::Nothing => {}
+        Action::Wait | Action::Hint | Action::Nothing => {}
+    }
+    if let Some(register) = step.spoils {
+        wave.regs.spoil(register);
     }
     Ok(Flow::Next)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_opcode_that_computes_or_accesses_is_modelled() {
+        let mut missing = std::collections::BTreeSet::new();
+        for target in Target::all() {
+            for &opcode in Opcode::ALL.iter().filter(|opcode| opcode.exists(target)) {
+                let info = opcode.info();
+                let controls =
+                    info.has(Flag::SideEffects) || info.has(Flag::IndirectBranch) || info.has(Flag::HwReg);
+                let modelled = match Action::of_single(&Inst::new(opcode, &[Operand::NULL]), target) {
+                    Some(Action::Control) => {
+                        controls
+                            || info.format == Format::Sopp
+                            || info.has(Flag::WritesMode)
+                            || matches!(opcode, Opcode::SCallB64 | Opcode::SGetpcB64)
+                    }
+                    action => action.is_some(),
+                };
+                missing.extend((!modelled).then_some(info.mnemonic));
+            }
+        }
+        assert_eq!(Vec::from_iter(missing), ["v_trig_preop_f64"]);
+    }
 }

@@ -1,15 +1,11 @@
-//! The scalar ALU and program control.
+//! The integer arithmetic of the scalar ALU.
 
 use ptx2gcn_isa_amdgpu::Opcode::*;
-use ptx2gcn_isa_amdgpu::{Flag, Format, HwReg, Inst, Opcode, Operand, Type};
+use ptx2gcn_isa_amdgpu::{Flag, Inst, Opcode, Operand, Special, Type};
 
-use super::Flow;
 use super::compare::Comparison;
 use super::integer_ops::{bit_field, first_sign_change, position};
-use crate::error::FaultKind;
-use crate::float::Mode;
-use crate::program::Step;
-use crate::registers::{PRIVATE_APERTURE, Registers, SHARED_APERTURE};
+use crate::registers::Registers;
 
 /// The inputs of a scalar operation, zero-extended.
 #[derive(Clone, Copy)]
@@ -81,6 +77,9 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
         SAddI32 => |x| with_overflow(x.signed().0 + x.signed().1),
         SSubI32 => |x| with_overflow(x.signed().0 - x.signed().1),
         SAddkI32 => |x| with_overflow(x.signed().0 + i64::from(x.old as i32)),
+        SAddNcU64 => |x| plain(x.a.wrapping_add(x.b)),
+        SSubNcU64 => |x| plain(x.a.wrapping_sub(x.b)),
+        SMulU64 => |x| plain(x.a.wrapping_mul(x.b)),
         SMulI32 => |x| plain(x.a * x.b),
         SMulkI32 => |x| plain(x.a * x.old),
         SMulHiU32 => |x| plain((x.a * x.b) >> 32),
@@ -93,16 +92,18 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
         SMaxI32 => |x| first_if(x.signed().0 > x.signed().1, x),
 
         SNotB32 | SNotB64 => |x| plain(!x.a),
-        SAndB32 | SAndB64 | SAndSaveexecB64 => |x| plain(x.a & x.b),
-        SOrB32 | SOrB64 | SOrSaveexecB64 => |x| plain(x.a | x.b),
-        SXorB32 | SXorB64 | SXorSaveexecB64 => |x| plain(x.a ^ x.b),
-        SNandB32 | SNandB64 | SNandSaveexecB64 => |x| plain(!(x.a & x.b)),
-        SNorB32 | SNorB64 | SNorSaveexecB64 => |x| plain(!(x.a | x.b)),
-        SXnorB32 | SXnorB64 | SXnorSaveexecB64 => |x| plain(!(x.a ^ x.b)),
-        SAndn2B32 | SAndn2B64 | SAndn2SaveexecB64 | SAndn2WrexecB64 => |x| plain(x.a & !x.b),
-        SOrn2B32 | SOrn2B64 | SOrn2SaveexecB64 => |x| plain(x.a | !x.b),
-        SAndn1SaveexecB64 | SAndn1WrexecB64 => |x| plain(!x.a & x.b),
-        SOrn1SaveexecB64 => |x| plain(!x.a | x.b),
+        SAndB32 | SAndB64 | SAndSaveexecB32 | SAndSaveexecB64 => |x| plain(x.a & x.b),
+        SOrB32 | SOrB64 | SOrSaveexecB32 | SOrSaveexecB64 => |x| plain(x.a | x.b),
+        SXorB32 | SXorB64 | SXorSaveexecB32 | SXorSaveexecB64 => |x| plain(x.a ^ x.b),
+        SNandB32 | SNandB64 | SNandSaveexecB32 | SNandSaveexecB64 => |x| plain(!(x.a & x.b)),
+        SNorB32 | SNorB64 | SNorSaveexecB32 | SNorSaveexecB64 => |x| plain(!(x.a | x.b)),
+        SXnorB32 | SXnorB64 | SXnorSaveexecB32 | SXnorSaveexecB64 => |x| plain(!(x.a ^ x.b)),
+        SAndn2B32 | SAndn2B64 | SAndn2SaveexecB32 | SAndn2SaveexecB64 | SAndn2WrexecB32 | SAndn2WrexecB64 => {
+            |x| plain(x.a & !x.b)
+        }
+        SOrn2B32 | SOrn2B64 | SOrn2SaveexecB32 | SOrn2SaveexecB64 => |x| plain(x.a | !x.b),
+        SAndn1SaveexecB32 | SAndn1SaveexecB64 | SAndn1WrexecB32 | SAndn1WrexecB64 => |x| plain(!x.a & x.b),
+        SOrn1SaveexecB32 | SOrn1SaveexecB64 => |x| plain(!x.a | x.b),
 
         SLshlB32 | SLshlB64 => |x| plain(x.a << x.shift()),
         SLshrB32 | SLshrB64 => |x| plain(x.a >> x.shift()),
@@ -120,6 +121,7 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
         SBitreplicateB64B32 => |x| plain((0..32).map(|bit| ((x.a >> bit & 1) * 3) << (2 * bit)).sum()),
         SPackLlB32B16 => |x| plain((x.a & 0xffff) | (x.b << 16)),
         SPackLhB32B16 => |x| plain((x.a & 0xffff) | (x.b & 0xffff_0000)),
+        SPackHlB32B16 => |x| plain((x.a >> 16) | (x.b << 16)),
         SPackHhB32B16 => |x| plain((x.a >> 16) | (x.b & 0xffff_0000)),
 
         SBcnt1I32B32 | SBcnt1I32B64 => |x| plain(x.a.count_ones().into()),
@@ -136,7 +138,7 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
     })
 }
 
-fn source(inst: &Inst, index: usize, regs: &Registers) -> Option<u64> {
+pub(super) fn source(inst: &Inst, index: usize, regs: &Registers) -> Option<u64> {
     Some(regs.read(*inst.sources().get(index)?, inst.opcode.info().sources()[index].ty))
 }
 
@@ -157,12 +159,13 @@ pub(super) fn compute(inst: &Inst, operation: Operation, regs: &mut Registers) {
     if info.has(Flag::WritesScc) {
         regs.scc = scc.unwrap_or(value << (64 - bits) != 0);
     }
-    let saves_exec = info.has(Flag::WritesExec) && !matches!(inst.opcode, SAndn1WrexecB64 | SAndn2WrexecB64);
+    let saves_exec = info.has(Flag::WritesExec)
+        && !matches!(inst.opcode, SAndn1WrexecB32 | SAndn1WrexecB64 | SAndn2WrexecB32 | SAndn2WrexecB64);
     if result != Operand::Off {
         regs.write(result, if saves_exec { exec } else { value });
     }
     if info.has(Flag::WritesExec) {
-        regs.write(Operand::EXEC, value);
+        regs.write(if bits == 32 { Special::ExecLo.into() } else { Operand::EXEC }, value);
     }
 }
 
@@ -170,62 +173,4 @@ pub(super) fn compare(inst: &Inst, comparison: Comparison, regs: &mut Registers)
     let immediate = if comparison.is_signed() { signed_immediate(inst) } else { inst.mods.simm16.into() };
     let [a, b] = [0, 1].map(|index| source(inst, index, regs).unwrap_or(immediate));
     regs.scc = comparison.holds_for_integers(a, b);
-}
-
-/// Everything scalar that is not arithmetic.
-pub(super) fn control(step: &Step, regs: &mut Registers) -> Result<Flow, FaultKind> {
-    let (inst, next) = (&step.inst, regs.pc + step.size);
-    let (simm16, a) = (inst.mods.simm16, source(inst, 0, regs).unwrap_or(0));
-    let target = Flow::Jump(next.wrapping_add_signed(4 * i64::from(simm16 as i16)));
-    let branch = |taken: bool| Ok(if taken { target } else { Flow::Next });
-    match inst.opcode {
-        SBranch => return branch(true),
-        SCbranchScc0 => return branch(!regs.scc),
-        SCbranchScc1 => return branch(regs.scc),
-        SCbranchVccz => return branch(regs.read(Operand::VCC, Type::B64) == 0),
-        SCbranchVccnz => return branch(regs.read(Operand::VCC, Type::B64) != 0),
-        SCbranchExecz => return branch(regs.exec() == 0),
-        SCbranchExecnz => return branch(regs.exec() != 0),
-        SSetpcB64 => return Ok(Flow::Jump(a)),
-        SSwappcB64 | SCallB64 => {
-            regs.write(inst.operands[0], next);
-            return Ok(if step.format == Format::Sopk { target } else { Flow::Jump(a) });
-        }
-        SEndpgm => return Ok(Flow::End),
-        SBarrier => return Ok(Flow::Barrier),
-        SSleep => return Ok(Flow::Sleep),
-        STrap => return Err(FaultKind::Trap(simm16)),
-
-        SNop | SWaitcnt | SSetprio | SIcacheInv => {}
-        SGetpcB64 => regs.write(inst.operands[0], next),
-        SGetregB32 => regs.write(inst.operands[0], get_hardware_register(HwReg::unpack(simm16), regs)?),
-        SSetregB32 | SSetregImm32B32 => set_hardware_register(HwReg::unpack(simm16), a, regs)?,
-        SSetGprIdxOn => {
-            let m0 = regs.read(Operand::M0, Type::B32) & !0xf0ff;
-            regs.write(Operand::M0, m0 | (a & 0xff) | (u64::from(simm16) << 12));
-            regs.mode.0 |= Mode::INDEX_VGPRS;
-        }
-        SSetGprIdxOff => regs.mode.0 &= !Mode::INDEX_VGPRS,
-        _ => return Err(FaultKind::Unsupported("this instruction")),
-    }
-    Ok(Flow::Next)
-}
-
-fn get_hardware_register(field: HwReg, regs: &Registers) -> Result<u64, FaultKind> {
-    let register = match field.id {
-        HwReg::MODE => regs.mode.0.into(),
-        HwReg::SH_MEM_BASES => (PRIVATE_APERTURE >> 48) | (SHARED_APERTURE >> 32),
-        _ => return Err(FaultKind::Unsupported("this hardware register")),
-    };
-    Ok(bit_field(register, 32, field.offset.into(), field.bits.into(), false))
-}
-
-fn set_hardware_register(field: HwReg, value: u64, regs: &mut Registers) -> Result<(), FaultKind> {
-    let mask = (((1u64 << field.bits) - 1) << field.offset) as u32;
-    let mode = (regs.mode.0 & !mask) | ((value << field.offset) as u32 & mask);
-    if field.id != HwReg::MODE || mode & !Mode::MODELLED != 0 {
-        return Err(FaultKind::Unsupported("this field of a hardware register"));
-    }
-    regs.mode = Mode(mode);
-    Ok(())
 }

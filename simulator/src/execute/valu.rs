@@ -1,7 +1,10 @@
 //! The vector ALU's plumbing: it gathers sources through their modifiers, runs a kernel of lane-wise
 //! arithmetic, and merges the result into the register file.
 
-use ptx2gcn_isa_amdgpu::{Class, Flag, Form, Format, Inst, Opcode, Operand, Select, Type, Unused};
+use ptx2gcn_isa_amdgpu::{
+    Class, Feature, Flag, Form, Format, HighHalf, Inst, Modifiers, Opcode, Operand, Select, Special, Target,
+    Type, Unused,
+};
 
 use super::compare::Comparison;
 use super::integer_ops::bit_field;
@@ -20,31 +23,52 @@ pub(crate) struct Alu {
     pub mask_in: u64,
     pub mask_out: u64,
     pub mode: Mode,
-    pub clamp: bool,
+    pub mods: Modifiers,
+    /// The lanes that hold sources: the wave's, or one for a scalar operation.
+    lanes: usize,
 }
 
 pub(super) type Arithmetic = fn(&mut Alu);
 
 #[derive(Clone, Copy)]
-pub(crate) enum Operation {
+enum Kind {
     Plain(Arithmetic),
-    /// 16-bit arithmetic, once for each half.
+    /// Once for each half of the operands.
     Packed(Arithmetic),
     Compare(Comparison),
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    kind: Kind,
+    /// It runs once whatever EXEC is, and writes an SGPR or SCC.
+    is_scalar: bool,
+    /// Bits of MODE that it takes to be set.
+    forced_mode: u32,
+    /// Where the result goes, if not in the whole register.
+    part: Option<(Select, Unused)>,
+}
+
 impl Operation {
-    pub fn of(inst: &Inst) -> Option<Operation> {
+    pub fn of(inst: &Inst, target: &Target) -> Option<Operation> {
         let info = inst.opcode.info();
         let find = |opcode| integer_ops::arithmetic(opcode).or_else(|| float_ops::arithmetic(opcode));
-        match info.format {
-            Format::Vopc => Comparison::of(inst.opcode).map(Operation::Compare),
-            Format::Vop3p if !info.has(Flag::MixedPrecision) => {
-                find(Opcode::from_name(&info.mnemonic.replace("_pk_", "_"))?).map(Operation::Packed)
-            }
-            _ if inst.mods.clamp && !info.has_float_result() && !info.has(Flag::Saturates) => None,
-            _ => find(inst.opcode).map(Operation::Plain),
-        }
+        let like = |name: String| find(Opcode::from_name(&name)?);
+        let scalar_name = info.mnemonic.strip_prefix("s_").or(info.mnemonic.strip_prefix("v_s_"));
+        let kind = match (info.format, find(inst.opcode)) {
+            (Format::Vopc | Format::Sopc, _) => Kind::Compare(Comparison::of(inst.opcode)?),
+            (Format::Vop3p, None) => Kind::Packed(like(info.mnemonic.replace("_pk_", "_"))?),
+            _ if inst.mods.clamp && !info.has_float_result() && !info.has(Flag::Saturates) => return None,
+            (_, Some(arithmetic)) => Kind::Plain(arithmetic),
+            (_, None) => Kind::Plain(like(format!("v_{}", scalar_name?))?),
+        };
+        let picks = ["v_min", "v_max", "v_med"].iter().any(|stem| info.mnemonic.starts_with(stem));
+        Some(Operation {
+            kind,
+            is_scalar: scalar_name.is_some(),
+            forced_mode: if picks && !target.has(Feature::MinMaxFlushes) { Mode::DENORMALS } else { 0 },
+            part: partial_write(inst, target),
+        })
     }
 }
 
@@ -62,6 +86,7 @@ fn element(ty: Type) -> Type {
     match ty {
         Type::PkF16 => Type::F16,
         Type::PkB16 => Type::B16,
+        Type::PkF32 => Type::F32,
         other => other,
     }
 }
@@ -77,7 +102,8 @@ impl Alu {
             mask_in: 0,
             mask_out: 0,
             mode,
-            clamp: false,
+            mods: Modifiers::default(),
+            lanes: LANES,
         })
     }
 
@@ -85,7 +111,7 @@ impl Alu {
     #[inline]
     pub fn map_all(&mut self, function: impl Fn(u64, u64, u64) -> u64) {
         let [a, b, c] = &self.sources;
-        for lane in 0..LANES {
+        for lane in 0..self.lanes.min(LANES) {
             self.result[lane] = function(a[lane], b[lane], c[lane]);
         }
     }
@@ -115,40 +141,58 @@ impl Alu {
 
     pub fn execute(&mut self, inst: &Inst, operation: Operation, regs: &mut Registers) {
         let info = inst.opcode.info();
-        (self.active, self.mode, self.clamp) = (regs.exec(), regs.mode, inst.mods.clamp);
-        self.gather(inst, regs, inst.mods.op_sel, inst.mods.neg);
-        match operation {
-            Operation::Compare(comparison) => comparison.execute(self),
-            Operation::Plain(arithmetic) => {
-                arithmetic(self);
-                self.apply_output_modifiers(inst, info.operands[0].ty);
-                self.scatter(inst, regs);
-            }
-            Operation::Packed(arithmetic) => {
-                arithmetic(self);
-                self.apply_output_modifiers(inst, element(info.operands[0].ty));
-                let low = self.result;
-                self.gather(inst, regs, inst.mods.op_sel_hi, inst.mods.neg_hi);
-                arithmetic(self);
-                self.apply_output_modifiers(inst, element(info.operands[0].ty));
-                self.result
-                    .iter_mut()
-                    .zip(low)
-                    .for_each(|(high, low)| *high = (*high << 16) | (low & 0xffff));
-                self.scatter(inst, regs);
-            }
+        self.compute(inst, operation, regs);
+        match (operation.kind, operation.is_scalar) {
+            (Kind::Compare(_), true) => return regs.scc = self.mask_out != 0,
+            (Kind::Compare(_), false) => {}
+            (_, true) => regs.write(inst.operands[0], self.result[0] & low_bits(info.operands[0].ty.bits())),
+            (_, false) => self.scatter(inst, operation, regs),
         }
         if info.operands[info.result_count - 1].class == Class::Mask {
             regs.write(inst.operands[info.result_count - 1], self.mask_out);
         }
         if info.has(Flag::WritesExec) {
-            regs.write(Operand::EXEC, self.mask_out);
+            regs.write(if regs.lanes == 32 { Special::ExecLo.into() } else { Operand::EXEC }, self.mask_out);
+        }
+    }
+
+    /// Both operations read their sources before either writes.
+    pub fn execute_together(&mut self, [x, y]: [(&Inst, Operation); 2], regs: &mut Registers) {
+        self.compute(y.0, y.1, regs);
+        let second = self.result;
+        self.execute(x.0, x.1, regs);
+        self.result = second;
+        self.scatter(y.0, y.1, regs);
+    }
+
+    fn compute(&mut self, inst: &Inst, operation: Operation, regs: &Registers) {
+        let (ty, mods) = (inst.opcode.info().operands[0].ty, inst.mods);
+        (self.active, self.lanes) = if operation.is_scalar { (1, 1) } else { (regs.exec(), regs.lanes) };
+        (self.mode, self.mods) = (Mode(regs.mode.0 | operation.forced_mode), mods);
+        self.gather(inst, operation, regs, mods.op_sel, mods.neg);
+        match operation.kind {
+            Kind::Compare(comparison) => comparison.execute(self),
+            Kind::Plain(arithmetic) => {
+                arithmetic(self);
+                self.apply_output_modifiers(inst, ty);
+            }
+            Kind::Packed(arithmetic) => {
+                arithmetic(self);
+                self.apply_output_modifiers(inst, element(ty));
+                let (low, bits) = (self.result, element(ty).bits());
+                self.gather(inst, operation, regs, mods.op_sel_hi, mods.neg_hi);
+                arithmetic(self);
+                self.apply_output_modifiers(inst, element(ty));
+                let halves = self.result.iter_mut().zip(low);
+                halves.for_each(|(high, low)| *high = (*high << bits) | (low & low_bits(bits)));
+            }
         }
     }
 
     /// Fills the sources. `high` and `neg` are the masks of this pass.
-    fn gather(&mut self, inst: &Inst, regs: &Registers, high: u8, neg: u8) {
-        let info = inst.opcode.info();
+    fn gather(&mut self, inst: &Inst, operation: Operation, regs: &Registers, high: u8, neg: u8) {
+        let (info, packed) = (inst.opcode.info(), matches!(operation.kind, Kind::Packed(_)));
+        let neg = if info.has(Flag::NegMeansSigned) { 0 } else { neg };
         for (index, (slot, &operand)) in info.sources().iter().zip(inst.sources()).enumerate() {
             if slot.class == Class::Mask {
                 self.mask_in = regs.read(operand, slot.ty);
@@ -157,21 +201,33 @@ impl Alu {
             let set = |mask: u8| mask >> index & 1 != 0;
             let mixed = info.has(Flag::MixedPrecision);
             let ty = if mixed && set(inst.mods.op_sel_hi) { Type::F16 } else { slot.ty };
-            let (lanes, bits) = (&mut self.sources[index], element(ty).bits());
+            let narrowed = info.has(Flag::HalfLastSource) && index + 1 == info.sources().len() && set(high);
+            let bits = if narrowed {
+                16
+            } else if packed {
+                element(ty).bits()
+            } else {
+                ty.bits()
+            };
+            let lanes = &mut self.sources[index][..self.lanes];
             fill(lanes, regs, operand, ty);
-            match inst.form {
-                Form::Dpp(dpp) if index == 0 => self.active = cross_lane::dpp(dpp, lanes, self.active),
-                Form::Sdwa(sdwa) => {
+            match (inst.form, inst.form.dpp()) {
+                (_, Some(dpp)) if index == 0 => {
+                    self.active = cross_lane::dpp(dpp, inst.mods.fetch_inactive, lanes, self.active);
+                }
+                (Form::Sdwa(sdwa), _) => {
                     let (offset, width) = field_of(sdwa.src[index]);
                     let part = |value| bit_field(value, 32, offset, width, set(sdwa.sext)) & low_bits(32);
                     lanes.iter_mut().for_each(|value| *value = part(*value));
                 }
                 _ => {}
             }
-            if bits == 16 || set(neg | inst.mods.abs) {
-                let shift = if bits == 16 && set(high) { 16 } else { 0 };
-                let sign = |mask| u64::from(set(mask)) << (bits - 1);
-                let (keep, flip) = (low_bits(bits) & !sign(inst.mods.abs), sign(neg));
+            let is_half = bits == 16 || packed;
+            if is_half || set(neg | inst.mods.abs | inst.mods.neg_hi) {
+                let shift = if is_half && set(high) { bits } else { 0 };
+                let sign = |mask| u64::from(set(mask)) << (element(ty).bits() - 1);
+                let flip = sign(neg) | if packed { 0 } else { u64::from(set(inst.mods.neg_hi)) << 31 };
+                let keep = low_bits(bits) & !sign(inst.mods.abs);
                 lanes.iter_mut().for_each(|value| *value = (*value >> shift & keep) ^ flip);
             }
             if mixed && bits == 16 {
@@ -179,12 +235,14 @@ impl Alu {
                 lanes.iter_mut().for_each(|value| *value = single.convert(half, *value));
             }
         }
-        if info.has(Flag::ReadsResult) && info.format == Format::Vop2 {
-            fill(&mut self.sources[2], regs, inst.operands[0], Type::B32);
-            self.sources[2].iter_mut().for_each(|value| *value &= low_bits(info.operands[0].ty.bits()));
+        if info.has(Flag::ReadsResult) && info.sources().len() == 2 {
+            let (lanes, ty) = (&mut self.sources[2][..self.lanes], info.operands[0].ty);
+            let shift = if inst.mods.op_sel & 8 != 0 { 16 } else { 0 };
+            fill(lanes, regs, inst.operands[0], ty);
+            lanes.iter_mut().for_each(|value| *value = *value >> shift & low_bits(ty.bits()));
         }
         if info.has(Flag::ReadsVcc) {
-            self.mask_in = regs.read(Operand::VCC, Type::B64);
+            self.mask_in = regs.vcc();
         }
     }
 
@@ -209,12 +267,12 @@ impl Alu {
         }
     }
 
-    fn scatter(&mut self, inst: &Inst, regs: &mut Registers) {
+    fn scatter(&mut self, inst: &Inst, operation: Operation, regs: &mut Registers) {
         let (first, bits) = (index_of(inst.operands[0]), inst.opcode.info().operands[0].ty.bits());
         if bits == 16 {
             self.result.iter_mut().for_each(|value| *value &= 0xffff);
         }
-        if let Some((select, unused)) = partial_write(inst) {
+        if let Some((select, unused)) = operation.part {
             let (offset, width) = field_of(select);
             for (value, &old) in self.result.iter_mut().zip(&regs.vector[first]) {
                 let kept = if unused == Unused::Preserve {
@@ -225,9 +283,10 @@ impl Alu {
                 *value = kept | (bit_field(*value, 32, 0, width, unused == Unused::SignExtend) << offset);
             }
         }
+        let every_lane = regs.all_lanes();
         for (register, shift) in regs.vector[first..][..bits.div_ceil(32) as usize].iter_mut().zip([0, 32]) {
-            if self.active == u64::MAX {
-                register
+            if self.active == every_lane {
+                register[..self.lanes]
                     .iter_mut()
                     .zip(&self.result)
                     .for_each(|(lane, value)| *lane = (value >> shift) as u32);
@@ -238,26 +297,38 @@ impl Alu {
     }
 }
 
-fn fill(lanes: &mut Lanes, regs: &Registers, operand: Operand, ty: Type) {
-    let Operand::Vgpr { first, dwords } = operand else { return lanes.fill(regs.read(operand, ty)) };
-    lanes.iter_mut().zip(&regs.vector[usize::from(first)]).for_each(|(lane, &low)| *lane = low.into());
-    if dwords == 2 {
-        let highs = &regs.vector[usize::from(first) + 1];
-        lanes.iter_mut().zip(highs).for_each(|(lane, &high)| *lane |= u64::from(high) << 32);
+fn fill(lanes: &mut [u64], regs: &Registers, operand: Operand, ty: Type) {
+    if !operand.is_vgpr() && !operand.is_agpr() {
+        return lanes.fill(regs.read(operand, ty));
+    }
+    let first = index_of(operand);
+    lanes.iter_mut().zip(&regs.vector[first]).for_each(|(lane, &low)| *lane = low.into());
+    if operand.dwords() == 2 {
+        lanes
+            .iter_mut()
+            .zip(&regs.vector[first + 1])
+            .for_each(|(lane, &high)| *lane |= u64::from(high) << 32);
     }
 }
 
-/// Where the result goes, if not in the whole register. The 16-bit opcodes that gfx9 inherited clear
-/// the high half, and its own keep the other half (LLVM's `zeroesHigh16BitsOfDest`).
-fn partial_write(inst: &Inst) -> Option<(Select, Unused)> {
+/// The 16-bit opcodes that gfx9 inherited clear the high half, and its own keep the other half (LLVM's
+/// `zeroesHigh16BitsOfDest`).
+fn partial_write(inst: &Inst, target: &Target) -> Option<(Select, Unused)> {
     use Opcode::*;
     let info = inst.opcode.info();
-    let half = |high| Some((if high { Select::Word1 } else { Select::Word0 }, Unused::Preserve));
-    match (inst.form, inst.opcode) {
-        (Form::Sdwa(sdwa), _) => Some((sdwa.dst, sdwa.unused)),
-        (_, VMacF16 | VMadakF16 | VMadmkF16 | VMadMixloF16) => half(false),
-        (_, VMadMixhiF16) => half(true),
-        _ if info.has(Flag::OpSel) && info.operands[0].ty.bits() == 16 => half(inst.mods.op_sel & 8 != 0),
-        _ => None,
+    if let Form::Sdwa(sdwa) = inst.form {
+        return Some((sdwa.dst, sdwa.unused));
     }
+    let keeps = match target.high_half {
+        HighHalf::Zeroed => false,
+        HighHalf::Kept => true,
+        HighHalf::ByOpcode => {
+            info.has(Flag::OpSel)
+                || info.has(Flag::MixedPrecision)
+                || matches!(inst.opcode, VMacF16 | VMadakF16 | VMadmkF16 | VBitop3B16)
+        }
+    };
+    let high = inst.mods.op_sel & 8 != 0 || matches!(inst.opcode, VMadMixhiF16 | VFmaMixhiF16);
+    let half = if high { Select::Word1 } else { Select::Word0 };
+    (keeps && info.operands[0].ty.bits() == 16).then_some((half, Unused::Preserve))
 }

@@ -1,126 +1,69 @@
-//! Pairs of instructions that must stand apart, checked on the path that a wave really takes.
-//!
-//! The sources are "Manually Inserted Wait States" in AMD's Vega manual, and LLVM's
-//! `GCNHazardRecognizer.cpp`.
+//! Checks the hazard tables along the path that a wave really takes.
 
-use ptx2gcn_isa_amdgpu::{Class, Flag, Form, Format, Opcode, Operand, Special};
+use ptx2gcn_isa_amdgpu::{Feature, Flag, Format, HazardFamily, Opcode, Operand, Special, Target};
 
+use super::distances::DISTANCES;
+use super::lasting::{LASTING, LdsBranchVmem, TransUse};
+use crate::entry::Entry;
 use crate::error::FaultKind;
 use crate::program::Step;
 use crate::registers::{RegSet, set_bits};
 use crate::timing::wait_states;
 
-/// An instruction whose `then` registers meet the `first` registers of an earlier one needs
-/// `wait_states` between them.
-struct Hazard {
-    name: &'static str,
-    first: fn(&Step) -> RegSet,
-    then: fn(&Step) -> RegSet,
-    wait_states: u64,
-}
-
-const HAZARDS: &[Hazard] = &[
-    Hazard {
-        name: "vmem-reads-valu-sgpr",
-        first: scalars_from_valu,
-        then: |step| (step.reads & RegSet::SCALARS).when(step.format.is_vmem()),
-        wait_states: 5,
-    },
-    Hazard {
-        name: "lane-select-reads-valu-sgpr",
-        first: scalars_from_valu,
-        then: |step| RegSet::of(step.inst.operands[2]).when(step.has(Flag::IgnoresExec)),
-        wait_states: 4,
-    },
-    Hazard {
-        name: "div-fmas-reads-vcc",
-        first: scalars_from_valu,
-        then: |step| RegSet::of(Operand::VCC).when(step.format.is_valu() && step.has(Flag::ReadsVcc)),
-        wait_states: 4,
-    },
-    Hazard {
-        name: "valu-reads-zero-flag",
-        first: scalars_from_valu,
-        then: |step| {
-            let flag =
-                |flag: Special| RegSet::of(flag.into()).when(step.inst.sources().contains(&flag.into()));
-            (flag(Special::Vccz) | flag(Special::Execz)).when(step.format.is_valu())
-        },
-        wait_states: 5,
-    },
-    Hazard {
-        name: "dpp-reads-vgpr",
-        first: |step| step.writes & RegSet::VECTORS,
-        then: |step| (step.reads & RegSet::VECTORS).when(matches!(step.inst.form, Form::Dpp(_))),
-        wait_states: 2,
-    },
-    Hazard {
-        name: "dpp-reads-valu-exec",
-        first: scalars_from_valu,
-        then: |step| RegSet::of(Operand::EXEC).when(matches!(step.inst.form, Form::Dpp(_))),
-        wait_states: 5,
-    },
-    Hazard {
-        name: "valu-overwrites-wide-store",
-        first: |step| {
-            let data = step.inst.source_of(Class::Vgpr);
-            let has_sgpr_offset = step.inst.source_of(Class::Offset).is_register();
-            RegSet::of(data).when(step.format.is_vmem() && data.dwords() > 2 && !has_sgpr_offset)
-        },
-        then: |step| step.writes.when(step.format.is_valu()),
-        wait_states: 1,
-    },
-    Hazard {
-        name: "hwreg-after-setreg",
-        first: |step| step.writes & RegSet::HARDWARE,
-        then: |step| (step.reads | step.writes) & RegSet::HARDWARE,
-        wait_states: 2,
-    },
-    Hazard {
-        name: "movrel-or-message-reads-m0",
-        first: |step| (step.writes & RegSet::of(Operand::M0)).when(step.format.is_salu()),
-        then: |step| {
-            RegSet::of(Operand::M0)
-                .when(matches!(step.format, Format::Sop1 | Format::Sopp) && step.has(Flag::ReadsM0))
-        },
-        wait_states: 1,
-    },
-];
-
-/// No hazard reaches further back than this many instructions.
+/// No row of the distance table reaches further back than this many instructions.
 const REACH: usize = 5;
 
-fn scalars_from_valu(step: &Step) -> RegSet {
-    (step.writes & RegSet::SCALARS).when(step.format.is_valu())
+/// The rows of one table in which an instruction plays each part, a bit for each.
+#[derive(Clone, Copy, Default)]
+struct Rows {
+    first: u64,
+    then: u64,
+    cures: u64,
+}
+
+impl Rows {
+    fn of(parts: impl Iterator<Item = (bool, RegSet, RegSet, bool)>) -> Rows {
+        let mut rows = Rows::default();
+        for (row, (_, first, then, cures)) in parts.enumerate().filter(|(_, (applies, ..))| *applies) {
+            rows.first |= u64::from(!first.is_empty()) << row;
+            rows.then |= u64::from(!then.is_empty()) << row;
+            rows.cures |= u64::from(cures) << row;
+        }
+        rows
+    }
 }
 
 /// What an instruction can be to the rules, worked out once.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Roles {
-    /// A bit for each row of the table.
-    first: u64,
-    then: u64,
-    /// Whether it writes all of VCC, if it writes any.
+    distances: Rows,
+    lasting: Rows,
+    /// Whether it writes all of VCC, if it writes any and that matters.
     writes_whole_vcc: Option<bool>,
     reads_vccz: bool,
+    joins_clause: bool,
 }
 
 impl Roles {
-    pub fn of(step: &Step) -> Roles {
-        let rows = |side: fn(&Hazard) -> fn(&Step) -> RegSet| {
-            HAZARDS
-                .iter()
-                .enumerate()
-                .map(|(row, hazard)| u64::from(!side(hazard)(step).is_empty()) << row)
-                .sum()
-        };
-        let vcc = RegSet::of(Operand::VCC);
+    pub fn of(step: &Step, entry: &Entry) -> Roles {
+        let (target, vcc) = (entry.target, RegSet::of(Operand::VCC));
+        let distances = DISTANCES
+            .iter()
+            .map(|row| ((row.applies)(target), (row.first)(step), (row.then)(step), (row.cure)(step)));
+        let lasting = LASTING.iter().map(|row| {
+            ((row.applies)(target), (row.first)(step), (row.then)(step), (row.cure)(step, target))
+        });
+        // On RDNA, LLVM breaks no run of vector accesses, and its code must pass.
+        let replays =
+            step.format == Format::Smem || (step.format.is_vmem() && target.hazards == HazardFamily::Gcn);
         Roles {
-            first: rows(|hazard| hazard.first),
-            then: rows(|hazard| hazard.then),
-            writes_whole_vcc: step.writes.meets(vcc).then_some(step.writes & vcc == vcc),
-            reads_vccz: matches!(step.inst.opcode, Opcode::SCbranchVccz | Opcode::SCbranchVccnz)
+            distances: Rows::of(distances),
+            lasting: Rows::of(lasting),
+            writes_whole_vcc: (step.writes.meets(vcc) && !target.has(Feature::PartialVccUpdatesVccz))
+                .then_some(step.writes & vcc == vcc),
+            reads_vccz: step.is(&[Opcode::SCbranchVccz, Opcode::SCbranchVccnz])
                 || step.inst.sources().contains(&Special::Vccz.into()),
+            joins_clause: entry.kernel.xnack && replays,
         }
     }
 }
@@ -140,32 +83,90 @@ pub(crate) struct History {
     time: u64,
     /// The address of the write to half of VCC that left VCCZ stale.
     half_vcc_write: Option<u64>,
+    /// For each lasting hazard, the steps that began it, with the registers that they put at risk.
+    begun: [Vec<(usize, RegSet)>; LASTING.len()],
+    pairs_read_by_valu: RegSet,
+    lds_branch_vmem: LdsBranchVmem,
+    trans_use: TransUse,
 }
 
 impl History {
-    pub fn check_and_record(&mut self, steps: &[Step], index: usize, xnack: bool) -> Result<(), FaultKind> {
+    pub fn check_and_record(
+        &mut self,
+        steps: &[Step],
+        index: usize,
+        target: &Target,
+    ) -> Result<(), FaultKind> {
         let step = &steps[index];
-        for recent in self.recent.iter().flatten() {
-            for hazard in set_bits(recent.first & step.hazards.then).map(|row| &HAZARDS[row]) {
-                let (earlier, distance) = (&steps[recent.step], self.time - recent.time);
-                if distance < hazard.wait_states && (hazard.first)(earlier).meets((hazard.then)(step)) {
-                    return Err(FaultKind::Hazard { name: hazard.name, earlier: earlier.address });
-                }
-            }
-        }
-        if xnack && (step.format == Format::Smem || step.format.is_vmem()) {
+        self.check_distances(steps, step)?;
+        if step.hazards.joins_clause {
             check_clause(step, self.recent.iter().flatten().map(|recent| &steps[recent.step]))?;
         }
         if let Some(earlier) = self.half_vcc_write.filter(|_| step.hazards.reads_vccz) {
             return Err(FaultKind::Hazard { name: "stale-vccz", earlier });
         }
+        if target.has(Feature::LdsBranchVmemWarHazard) {
+            self.lds_branch_vmem.check_and_record(step)?;
+        }
+        if target.has(Feature::ValuTransUseHazard) {
+            self.trans_use.check_and_record(steps, index)?;
+        }
+        if target.has(Feature::ValuReadSgprHazard) && step.format.is_valu() {
+            self.pairs_read_by_valu |= step.inputs.sgpr_pairs();
+        }
+        self.check_and_record_lasting(steps, index)?;
 
         if let Some(whole) = step.hazards.writes_whole_vcc {
             self.half_vcc_write = (!whole).then_some(step.address);
         }
         self.time += wait_states(&step.inst);
         self.recent.copy_within(..REACH - 1, 1);
-        self.recent[0] = Some(Recent { step: index, first: step.hazards.first, time: self.time });
+        self.recent[0] = Some(Recent { step: index, first: step.hazards.distances.first, time: self.time });
+        Ok(())
+    }
+
+    fn check_distances(&mut self, steps: &[Step], step: &Step) -> Result<(), FaultKind> {
+        let rows = step.hazards.distances;
+        for recent in self.recent.iter_mut().flatten() {
+            for hazard in set_bits(recent.first & rows.then).map(|row| &DISTANCES[row]) {
+                let (earlier, distance) = (&steps[recent.step], self.time - recent.time);
+                let spared = hazard.spares_same_opcode && earlier.inst.opcode == step.inst.opcode;
+                if distance < hazard.wait_states
+                    && !spared
+                    && (hazard.first)(earlier).meets((hazard.then)(step))
+                {
+                    return Err(FaultKind::Hazard { name: hazard.name, earlier: earlier.address });
+                }
+            }
+            recent.first &= !rows.cures;
+        }
+        Ok(())
+    }
+
+    fn check_and_record_lasting(&mut self, steps: &[Step], index: usize) -> Result<(), FaultKind> {
+        let (step, rows) = (&steps[index], steps[index].hazards.lasting);
+        for row in set_bits(rows.then).filter(|&row| !self.begun[row].is_empty()) {
+            let used = (LASTING[row].then)(step);
+            if let Some(&(earlier, _)) = self.begun[row].iter().rfind(|(_, at_risk)| at_risk.meets(used)) {
+                return Err(FaultKind::Hazard { name: LASTING[row].name, earlier: steps[earlier].address });
+            }
+        }
+        set_bits(rows.cures).for_each(|row| self.begun[row].clear());
+        for row in set_bits(rows.first) {
+            let (hazard, begun) = (&LASTING[row], &mut self.begun[row]);
+            let mut at_risk = (hazard.first)(step);
+            if hazard.needs_valu_read {
+                at_risk = at_risk & self.pairs_read_by_valu;
+            }
+            // One step for each register is enough, and keeps the list short.
+            if !at_risk.is_empty() {
+                begun.retain_mut(|(_, earlier)| {
+                    *earlier = earlier.without(at_risk);
+                    !earlier.is_empty()
+                });
+                begun.push((index, at_risk));
+            }
+        }
         Ok(())
     }
 }
@@ -173,7 +174,7 @@ impl History {
 /// XNACK may replay a run of adjacent scalar or vector memory instructions, so the run must leave its
 /// own inputs alone. LLVM looks back only [`REACH`] instructions, and its code must pass; so do we.
 fn check_clause<'a>(step: &Step, before: impl Iterator<Item = &'a Step>) -> Result<(), FaultKind> {
-    let inputs = |step: &Step| step.reads | step.writes.when(step.has(Flag::ReadsResult));
+    let inputs = |step: &Step| step.reads | step.inputs;
     let same_kind =
         |other: &&Step| other.format == step.format || (other.format.is_vmem() && step.format.is_vmem());
     let (mut reads, mut earlier_writes) = (inputs(step), RegSet::EMPTY);
@@ -202,6 +203,6 @@ pub(crate) fn check_split_scalar_load(step: &Step, address: u64, size: usize) ->
 mod tests {
     #[test]
     fn the_history_is_long_enough_for_every_row() {
-        assert!(super::HAZARDS.iter().all(|hazard| hazard.wait_states <= super::REACH as u64));
+        assert!(super::DISTANCES.iter().all(|hazard| hazard.wait_states <= super::REACH as u64));
     }
 }

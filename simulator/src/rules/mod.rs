@@ -1,4 +1,7 @@
 //! The rules that hardware does not enforce, and silently punishes a program for breaking.
 
+pub(crate) mod bugs;
+mod distances;
 pub(crate) mod hazards;
+mod lasting;
 pub(crate) mod waits;

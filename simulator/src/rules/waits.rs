@@ -4,8 +4,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use ptx2gcn_isa_amdgpu::{Flag, Format, Opcode, Target, Waitcnt};
+use ptx2gcn_isa_amdgpu::{
+    BarrierKind, CounterScheme, Feature, Flag, Format, Inst, Opcode, PairedWait, Target, Waitcnt,
+};
 
+use crate::entry::Entry;
 use crate::error::FaultKind;
 use crate::program::Step;
 use crate::registers::RegSet;
@@ -19,6 +22,8 @@ struct Access {
     address: u64,
     results: RegSet,
     done_at: u64,
+    /// It writes memory that the group shares, and which a barrier does not order by itself.
+    needs_release: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +41,7 @@ impl Counter {
             && let Some(oldest) = self.queue.pop_front()
         {
             self.queue[0].results |= oldest.results;
+            self.queue[0].needs_release |= oldest.needs_release;
         }
         self.queue.push_back(access);
         self.results |= access.results;
@@ -44,7 +50,7 @@ impl Counter {
 
     /// Returns the time at which the wait ends.
     fn wait(&mut self, count: u8, maximum: u8) -> u64 {
-        if count == maximum || (self.unordered && count > 0) {
+        if count >= maximum || (self.unordered && count > 0) {
             return 0;
         }
         let finished = self.queue.drain(..self.queue.len().saturating_sub(count.into()));
@@ -63,55 +69,116 @@ impl Counter {
     }
 }
 
+/// The memory that the lanes of an access reached.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reached {
+    pub global: bool,
+    pub lds: bool,
+}
+
+/// Where a chip has fewer counters, vector stores count in `vm`, and scalar loads in `lgkm`.
 #[derive(Default)]
 pub(crate) struct InFlight {
     vm: Counter,
+    store: Counter,
     lgkm: Counter,
+    km: Counter,
     /// The bytes that pending scalar loads read, and the address of each load.
     scalar_loads: Vec<(Range<u64>, u64)>,
+    /// By the instruction that is executing.
+    pub reached: Reached,
 }
 
 impl InFlight {
-    pub fn check(&self, step: &Step) -> Result<(), FaultKind> {
-        if step.inst.opcode == Opcode::SBarrier
-            && let Some(access) = self.vm.queue.back().or(self.lgkm.queue.back())
-        {
-            return Err(FaultKind::MissingWait { rule: "barrier-before-drain", earlier: access.address });
+    pub fn check(&self, step: &Step, target: &Target) -> Result<(), FaultKind> {
+        if step.is(&[Opcode::SBarrier, Opcode::SBarrierSignal]) {
+            return self.check_barrier(target);
         }
-        if !(self.vm.results | self.lgkm.results).meets(step.reads | step.writes) {
+        if !(self.vm.results | self.lgkm.results | self.km.results).meets(step.reads | step.writes) {
             return Ok(());
         }
-        self.vm.forbid(step.reads, "read-before-vmcnt")?;
-        self.lgkm.forbid(step.reads, "read-before-lgkmcnt")?;
-        // Vector loads land in order, but a flat one may come back early from LDS.
-        let in_order = step.format.is_vmem() && step.format != Format::Flat;
-        self.vm.forbid(step.writes.when(!in_order), "write-before-vmcnt")?;
-        self.lgkm.forbid(step.writes, "write-before-lgkmcnt")
+        let [read_vm, read_lgkm, write_vm, write_lgkm] = match target.counter_scheme {
+            CounterScheme::Split => {
+                ["read-before-loadcnt", "read-before-dscnt", "write-before-loadcnt", "write-before-dscnt"]
+            }
+            _ => ["read-before-vmcnt", "read-before-lgkmcnt", "write-before-vmcnt", "write-before-lgkmcnt"],
+        };
+        self.vm.forbid(step.reads, read_vm)?;
+        self.lgkm.forbid(step.reads, read_lgkm)?;
+        self.km.forbid(step.reads, "read-before-kmcnt")?;
+        // A flat load may come back early from LDS.
+        let in_order =
+            target.has(Feature::LoadsWriteInOrder) && step.format.is_vmem() && step.format != Format::Flat;
+        self.vm.forbid(step.writes.when(!in_order), write_vm)?;
+        self.lgkm.forbid(step.writes, write_lgkm)?;
+        self.km.forbid(step.writes, "write-before-kmcnt")
+    }
+
+    fn check_barrier(&self, target: &Target) -> Result<(), FaultKind> {
+        let drained = target.barrier == BarrierKind::Drained;
+        let mut pending =
+            [&self.vm, &self.store, &self.lgkm].into_iter().flat_map(|counter| counter.queue.iter().rev());
+        pending.find(|access| drained || access.needs_release).map_or(Ok(()), |access| {
+            let rule = if drained { "barrier-before-drain" } else { "barrier-before-release" };
+            Err(FaultKind::MissingWait { rule, earlier: access.address })
+        })
     }
 
     /// Counts an instruction that was issued at time `now`, if it is a memory access.
-    pub fn issue(&mut self, step: &Step, now: u64) {
-        let access = |latency| Access { address: step.address, results: step.writes, done_at: now + latency };
-        match step.format {
-            Format::Smem => self.lgkm.push(access(SCALAR_MEMORY_LATENCY), true),
-            Format::Ds => self.lgkm.push(access(LDS_LATENCY), false),
-            Format::Flat => {
-                self.vm.push(access(VECTOR_MEMORY_LATENCY), true);
-                self.lgkm.push(access(LDS_LATENCY), true);
-            }
-            format if format.is_vmem() && (step.has(Flag::Load) || step.has(Flag::Store)) => {
-                self.vm.push(access(VECTOR_MEMORY_LATENCY), false);
-            }
-            _ => {}
+    pub fn issue(&mut self, step: &Step, entry: &Entry, now: u64) {
+        use Opcode::*;
+        let (target, reached) = (entry.target, std::mem::take(&mut self.reached));
+        let access = |latency, shared: bool| Access {
+            address: step.address,
+            results: step.writes,
+            done_at: now + latency,
+            needs_release: shared && step.has(Flag::Store),
+        };
+        if step.format == Format::Smem || step.is(&[SSendmsgRtnB32, SSendmsgRtnB64]) {
+            let split = target.counter_scheme == CounterScheme::Split;
+            let counter = if split { &mut self.km } else { &mut self.lgkm };
+            return counter.push(access(SCALAR_MEMORY_LATENCY, false), true);
+        }
+        // Without `global_*`, compilers know which flat accesses stay out of LDS, and rely on it.
+        let generic = step.format == Format::Flat && (reached.lds || target.has(Feature::GlobalInsts));
+        let unordered = generic && !target.has(Feature::FlatCountsInOrder);
+        if generic || step.format == Format::Ds {
+            self.lgkm.push(access(LDS_LATENCY, reached.lds), unordered);
+        }
+        let moves_data = step.has(Flag::Load) || step.has(Flag::Store);
+        if step.format.is_vmem() && (moves_data || step.is(&[GlobalInv, GlobalWb, GlobalWbinv, BufferWbl2])) {
+            let returns = !step.writes.is_empty() || step.is(&[GlobalInv]);
+            let in_vm = returns || target.counter_scheme == CounterScheme::Combined;
+            // Waves that share a compute unit see each other's vector accesses in order.
+            let access = access(VECTOR_MEMORY_LATENCY, reached.global && entry.spans_two_caches());
+            if in_vm { &mut self.vm } else { &mut self.store }.push(access, unordered);
         }
     }
 
-    /// Executes `s_waitcnt`, and returns the time at which it ends.
-    pub fn wait(&mut self, target: &Target, wait: Waitcnt) -> u64 {
-        if wait.lgkm == 0 {
+    /// Executes an instruction that waits for counters, and returns the time at which it ends.
+    pub fn wait(&mut self, target: &Target, inst: &Inst) -> u64 {
+        const ANY: u8 = u8::MAX;
+        let count = inst.mods.simm16.min(ANY.into()) as u8;
+        let pair = PairedWait::unpack(inst.mods.simm16);
+        let [vm, store, lgkm, km] = match inst.opcode {
+            Opcode::SWaitcnt => {
+                let wait = Waitcnt::unpack(target, inst.mods.simm16);
+                [wait.vm, ANY, wait.lgkm, ANY]
+            }
+            Opcode::SWaitLoadcnt => [count, ANY, ANY, ANY],
+            Opcode::SWaitcntVscnt | Opcode::SWaitStorecnt => [ANY, count, ANY, ANY],
+            Opcode::SWaitDscnt => [ANY, ANY, count, ANY],
+            Opcode::SWaitKmcnt => [ANY, ANY, ANY, count],
+            Opcode::SWaitLoadcntDscnt => [pair.vm, ANY, pair.ds, ANY],
+            Opcode::SWaitStorecntDscnt => [ANY, pair.vm, pair.ds, ANY],
+            _ => return 0,
+        };
+        if km == 0 || (lgkm == 0 && target.counter_scheme != CounterScheme::Split) {
             self.scalar_loads.clear();
         }
-        self.vm.wait(wait.vm, target.counters.vm).max(self.lgkm.wait(wait.lgkm, target.counters.lgkm))
+        let most = target.counters;
+        let vector = self.vm.wait(vm, most.vm).max(self.store.wait(store, most.store));
+        vector.max(self.lgkm.wait(lgkm, most.lgkm)).max(self.km.wait(km, most.km))
     }
 
     pub fn note_scalar_load(&mut self, bytes: Range<u64>, address: u64) {

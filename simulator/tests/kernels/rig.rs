@@ -1,7 +1,9 @@
 //! Wraps a few instructions in a kernel and runs it.
 
 pub use ptx2gcn_isa_amdgpu::Opcode::*;
-use ptx2gcn_isa_amdgpu::object::{self, Argument, ArgumentKind, FloatMode, Inputs, Kernel, Variable};
+use ptx2gcn_isa_amdgpu::object::{
+    self, Argument, ArgumentKind, CodeObject, FloatMode, Inputs, Kernel, KernelDescriptor, Variable,
+};
 pub use ptx2gcn_isa_amdgpu::*;
 pub use ptx2gcn_simulator::{Device, Error, Fault, FaultKind, Launch, Space, Statistics};
 
@@ -75,6 +77,10 @@ pub fn store(register: u8) -> Inst {
 
 /// A kernel with one argument, a buffer whose dwords start as 0, 1, 2 and so on.
 pub struct Rig {
+    pub target: &'static Target,
+    pub device: &'static Target,
+    /// Replaces the descriptor that the writer makes.
+    pub descriptor: Option<KernelDescriptor>,
     pub kernel: Kernel,
     pub variables: Vec<Variable>,
     pub launch: Launch,
@@ -113,14 +119,32 @@ impl Rig {
             ..Kernel::default()
         };
         let launch = Launch { block: [64, 1, 1], instruction_limit: 200_000, ..Launch::default() };
-        Rig { kernel, variables: Vec::new(), launch, buffer: (0..256).collect() }
+        Rig {
+            target: &GFX900,
+            device: &GFX900,
+            descriptor: None,
+            kernel,
+            variables: Vec::new(),
+            launch,
+            buffer: (0..256).collect(),
+        }
     }
 
     /// Runs the kernel, and leaves its results in `self.buffer`.
     pub fn run(&mut self) -> Result<Statistics, Error> {
-        let file = object::write(&GFX900, std::slice::from_ref(&self.kernel), &self.variables);
-        let mut device = Device::new(&GFX900);
-        let module = device.load(&file.expect("the module is valid"))?;
+        let file = object::write(self.target, std::slice::from_ref(&self.kernel), &self.variables);
+        let mut file = file.expect("the module is valid");
+        if let Some(descriptor) = self.descriptor {
+            let object = CodeObject::parse(&file)?;
+            let (address, entry_offset) =
+                (object.kernels[0].descriptor_address, object.kernels[0].descriptor.entry_offset);
+            let segment = object.segment_at(address, 1).expect("the descriptor is loaded");
+            let at = segment.file_offset + (address - segment.address) as usize;
+            file[at..][..KernelDescriptor::SIZE]
+                .copy_from_slice(&KernelDescriptor { entry_offset, ..descriptor }.encode());
+        }
+        let mut device = Device::new(self.device);
+        let module = device.load(&file)?;
         let bytes: Vec<u8> = self.buffer.iter().flat_map(|dword| dword.to_le_bytes()).collect();
         let address = device.allocate(bytes.len() as u64)?;
         device.write(address, &bytes)?;

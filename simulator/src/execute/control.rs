@@ -1,0 +1,145 @@
+//! Everything scalar that is not arithmetic: jumps, barriers, traps, messages and hardware registers.
+
+use ptx2gcn_isa_amdgpu::Opcode::*;
+use ptx2gcn_isa_amdgpu::{Feature, Format, HwReg, Operand, ScratchSetup, Target, TrapAbi, Type};
+
+use super::integer_ops::bit_field;
+use super::scalar::source;
+use super::{Flow, Machine};
+use crate::entry::QUEUE;
+use crate::error::FaultKind;
+use crate::float::Mode;
+use crate::program::Step;
+use crate::registers::{PRIVATE_APERTURE, Registers, SHARED_APERTURE};
+use crate::wave::Wave;
+
+const ABORT_TRAP: u16 = 2;
+const GROUP_BARRIER: u16 = u16::MAX;
+
+const MESSAGE_INTERRUPT: u16 = 1;
+const MESSAGE_FREE_VGPRS: u16 = 3;
+const MESSAGE_GET_DOORBELL: u16 = 0x80;
+const MESSAGE_GET_REALTIME: u16 = 0x83;
+
+pub(super) fn execute(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Result<Flow, FaultKind> {
+    let (inst, target, regs) = (&step.inst, machine.entry.target, &mut wave.regs);
+    let (simm16, a, next) = (inst.mods.simm16, source(inst, 0, regs).unwrap_or(0), regs.pc + step.size);
+    let jump = Flow::Jump(next.wrapping_add_signed(4 * i64::from(simm16 as i16)));
+    let branch = |taken: bool| Ok(if taken { jump } else { Flow::Next });
+    match inst.opcode {
+        SBranch => return branch(true),
+        SCbranchScc0 => return branch(!regs.scc),
+        SCbranchScc1 => return branch(regs.scc),
+        SCbranchVccz => return branch(regs.vcc() == 0),
+        SCbranchVccnz => return branch(regs.vcc() != 0),
+        SCbranchExecz => return branch(regs.exec() == 0),
+        SCbranchExecnz => return branch(regs.exec() != 0),
+        SSetpcB64 => return Ok(Flow::Jump(a)),
+        SSwappcB64 | SCallB64 => {
+            regs.write(inst.operands[0], next);
+            return Ok(if step.format == Format::Sopk { jump } else { Flow::Jump(a) });
+        }
+        SEndpgm => return Ok(Flow::End),
+        SSleep => return Ok(Flow::Sleep),
+        SBarrier | SBarrierSignal | SBarrierWait => return barrier(step, wave, a as u16),
+        STrap => trap(simm16, regs, target)?,
+        SSethalt if target.trap == TrapAbi::Simulated => return Err(FaultKind::Trap(ABORT_TRAP)),
+
+        SSendmsg if simm16 == MESSAGE_INTERRUPT && target.trap == TrapAbi::Simulated => {}
+        SSendmsg if simm16 == MESSAGE_FREE_VGPRS && SSendmsgRtnB32.exists(target) => {
+            (0..regs.vector.len()).for_each(|register| regs.spoil(register));
+        }
+        SSendmsgRtnB32 if simm16 == MESSAGE_GET_DOORBELL => regs.write(inst.operands[0], 0),
+        SSendmsgRtnB32 | SSendmsgRtnB64 if simm16 == MESSAGE_GET_REALTIME => {
+            regs.write(inst.operands[0], wave.clock);
+            *machine.progress = true;
+        }
+
+        SSetprio | SIcacheInv => {}
+        SGetpcB64 => regs.write(inst.operands[0], next),
+        SGetregB32 => {
+            let field = HwReg::unpack(simm16);
+            *machine.progress |= field.id == HwReg::SHADER_CYCLES;
+            regs.write(inst.operands[0], get_hardware_register(field, regs, wave.clock, target)?);
+        }
+        SSetregB32 | SSetregImm32B32 => set_hardware_register(HwReg::unpack(simm16), a, regs, target)?,
+        SRoundMode => set_hardware_register(HwReg::mode(0, 4), simm16.into(), regs, target)?,
+        SDenormMode => set_hardware_register(HwReg::mode(4, 4), simm16.into(), regs, target)?,
+        SSetGprIdxOn => {
+            let m0 = regs.read(Operand::M0, Type::B32) & !0xf0ff;
+            regs.write(Operand::M0, m0 | (a & 0xff) | (u64::from(simm16) << 12));
+            regs.mode.0 |= Mode::INDEX_VGPRS;
+        }
+        SSetGprIdxOff => regs.mode.0 &= !Mode::INDEX_VGPRS,
+        _ => return Err(FaultKind::Unsupported("this instruction")),
+    }
+    Ok(Flow::Next)
+}
+
+fn barrier(step: &Step, wave: &mut Wave, source: u16) -> Result<Flow, FaultKind> {
+    match (step.inst.opcode, wave.signalled) {
+        (SBarrier, _) => wave.arrivals += 1,
+        (SBarrierSignal, false) if source == GROUP_BARRIER => {
+            (wave.arrivals, wave.signalled) = (wave.arrivals + 1, true);
+            return Ok(Flow::Next);
+        }
+        (SBarrierWait, true) if step.inst.mods.simm16 == GROUP_BARRIER => wave.signalled = false,
+        (SBarrierSignal, true) | (SBarrierWait, false) => {
+            return Err(FaultKind::Forbidden("unpaired-barrier"));
+        }
+        _ => return Err(FaultKind::Unsupported("a barrier other than the group's")),
+    }
+    Ok(Flow::Barrier)
+}
+
+/// Where the trap may do nothing, it does nothing here, and the halt after it is the fault.
+fn trap(id: u16, regs: &Registers, target: &Target) -> Result<(), FaultKind> {
+    match target.trap {
+        TrapAbi::Simulated if id == ABORT_TRAP => Ok(()),
+        TrapAbi::QueuePointer if id == ABORT_TRAP && regs.read(Operand::sgprs(0, 2), Type::B64) != QUEUE => {
+            Err(FaultKind::Forbidden("trap-without-queue-pointer"))
+        }
+        _ => Err(FaultKind::Trap(id)),
+    }
+}
+
+fn get_hardware_register(
+    field: HwReg,
+    regs: &Registers,
+    clock: u64,
+    target: &Target,
+) -> Result<u64, FaultKind> {
+    let is_rdna = target.has(Feature::WorkgroupProcessor);
+    let register = match field.id {
+        HwReg::MODE => (regs.mode.0 & Mode::modelled(target)).into(),
+        HwReg::SH_MEM_BASES if target.has(Feature::ApertureRegs) => {
+            (PRIVATE_APERTURE >> 48) | (SHARED_APERTURE >> 32)
+        }
+        HwReg::SHADER_CYCLES if is_rdna => clock,
+        HwReg::SHADER_CYCLES_HI if is_rdna => clock >> 32,
+        _ => return Err(FaultKind::Unsupported("this hardware register")),
+    };
+    Ok(bit_field(register, 32, field.offset.into(), field.bits.into(), false))
+}
+
+fn set_hardware_register(
+    field: HwReg,
+    value: u64,
+    regs: &mut Registers,
+    target: &Target,
+) -> Result<(), FaultKind> {
+    let mask = (((1u64 << field.bits) - 1) << field.offset) as u32;
+    let bits = (value << field.offset) as u32 & mask;
+    match field.id {
+        HwReg::MODE if bits & !Mode::modelled(target) == 0 => {
+            regs.mode.0 = (regs.mode.0 & !(mask & Mode::modelled(target))) | bits;
+        }
+        HwReg::FLAT_SCR_LO | HwReg::FLAT_SCR_HI if target.scratch == ScratchSetup::FlatScratchHwReg => {
+            let shift = 32 * (field.id - HwReg::FLAT_SCR_LO);
+            regs.flat_scratch =
+                (regs.flat_scratch & !(u64::from(mask) << shift)) | (u64::from(bits) << shift);
+        }
+        _ => return Err(FaultKind::Unsupported("this field of a hardware register")),
+    }
+    Ok(())
+}
