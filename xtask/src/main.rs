@@ -18,6 +18,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
   test [ARGS]               run every test, installing LLVM 22 first if need be; ARGS go to `cargo test`
   test-install [DIR]        only the tests that install and package the project; DIR keeps their builds
+  update-checks [NAME]      regenerate the checks of the FileCheck tests that are marked as generated
   bench FILES               print the compile speed of PTX files, and the time of each pass
   examples                  regenerate the examples' PTX (needs nvcc) and data
   containers                regenerate the fatbins and libraries of the tests (needs nvcc)
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     let paths: Vec<PathBuf> = rest.iter().map(PathBuf::from).collect();
     let result = match (task, &paths[..]) {
         ("test", _) => test::all(rest),
+        ("update-checks", [] | [_]) => test::update_checks(rest),
         ("bench", [_, ..]) => bench::files(&paths),
         ("examples", []) => examples::regenerate(),
         ("containers", []) => containers::regenerate(),

@@ -1,0 +1,67 @@
+//! Runs each file under `tests/filecheck/` as a test. `docs/testing.md` says how to write one.
+
+mod case;
+mod generate;
+mod own_tests;
+mod shell;
+
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use libtest_mimic::{Arguments, Trial};
+
+use case::Case;
+use shell::Shell;
+
+fn main() -> Result<ExitCode> {
+    let root = xtask::workspace().join("tests/filecheck");
+    let mut trials = own_tests::trials();
+    for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.is_dir() || path.starts_with(root.join("harness")) {
+            continue;
+        }
+        let name = path.strip_prefix(&root)?.to_string_lossy().into_owned();
+        let case = fs::read_to_string(&path).map_err(Into::into).and_then(|text| Case::parse(&text));
+        let lacks = case.as_ref().ok().and_then(|case| case.unmet.clone());
+        let trial = trial(name, move || run(&case?, &path));
+        trials.push(match lacks {
+            Some(feature) => trial.with_kind(format!("requires {feature}")).with_ignored_flag(true),
+            None => trial,
+        });
+    }
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| value == "1")
+}
+
+/// A test that needs LLVM's tools.
+fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    let trial = Trial::test(name, move || Ok(test().map_err(|error| format!("{error:#}"))?));
+    if shell::TOOLS.is_some() || is_set("PTX2GCN_REQUIRE_TOOLS") {
+        trial
+    } else {
+        trial.with_kind("needs FileCheck").with_ignored_flag(true)
+    }
+}
+
+fn run(case: &Case, path: &Path) -> Result<()> {
+    const ADVICE: &str = "if the change is meant, run `cargo xtask update-checks`";
+    let shell = Shell::new(path)?;
+    if !case.is_generated {
+        return case.run(&shell);
+    }
+    let old = fs::read_to_string(path)?;
+    let new = generate::checks(case, &old, &shell)?;
+    if new != old && is_set("PTX2GCN_UPDATE_CHECKS") {
+        fs::write(path, new)?;
+        return case.run(&shell);
+    }
+    case.run(&shell).context(ADVICE)?;
+    ensure!(new == old, "the checks hold, but are not those that would be generated; {ADVICE}");
+    Ok(())
+}
