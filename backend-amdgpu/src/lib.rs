@@ -6,6 +6,7 @@ mod abi;
 mod barriers;
 mod dead_code;
 mod emit;
+mod isolated;
 mod late;
 mod linearize;
 mod masks;
@@ -17,6 +18,7 @@ mod schedule;
 mod scratch;
 mod select;
 
+pub use isolated::{Machine, MachinePass, function_text};
 pub use pipeline::{Backend, CompiledKernel, Options, capabilities};
 use ptx2gcn_midend::ir::Location;
 use ptx2gcn_midend::pipeline::Halt;

@@ -17,7 +17,7 @@ use crate::{Error, barriers, dead_code, late, linearize, schedule, scratch, sele
 const FEWEST_VGPRS: usize = 16;
 const FEWEST_SGPRS: usize = 24;
 /// Kept free for swaps and long jumps.
-const SPARE_SGPRS: usize = 2;
+pub(crate) const SPARE_SGPRS: usize = 2;
 const LEAST_FRAME_ALIGN: u32 = 16;
 
 /// What the midend's late passes may assume of a target.

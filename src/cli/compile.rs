@@ -11,7 +11,7 @@ use ptx2gcn_midend::pipeline::Watch;
 
 use super::arguments::{Compile, Emit};
 use super::units::{Unit, units};
-use super::{Usage, files, inspect, read_module, report, tell, tell_error};
+use super::{Usage, files, inspect, machine, read_module, report, tell, tell_error};
 use crate::driver::Session;
 use crate::{Backend, Options};
 
@@ -66,6 +66,9 @@ pub fn compile(arguments: &Compile) -> Result<()> {
     let Some(input) = arguments.file.as_ref().filter(|_| !arguments.list_targets) else {
         return files::write(Path::new("-"), report::targets().as_bytes());
     };
+    if machine::is_machine_ir(input) {
+        return machine::run_passes(arguments, input);
+    }
     let product = Product::of(arguments);
     let needs_target = matches!(product, Product::CodeObject | Product::Assembly | Product::LlvmIr);
     let options = arguments.codegen.options(input, needs_target)?.assembly(product == Product::Assembly);

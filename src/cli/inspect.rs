@@ -1,6 +1,7 @@
 //! Compilations that end part of the way.
 
 use anyhow::{Result, bail};
+use ptx2gcn_backend_amdgpu::function_text;
 use ptx2gcn_midend::ir::{Function, FunctionId, Module};
 use ptx2gcn_midend::pipeline::{Halt, Observer, Pass, Pipeline};
 
@@ -48,7 +49,7 @@ pub fn after_passes(session: &mut Session, module: Module, names: &[String]) -> 
     })
 }
 
-/// `--stop-after`, which the session's watch holds. After a pass over the IR, the text parses back.
+/// `--stop-after`, which the session's watch holds. The text parses back.
 pub fn stopped_after(session: &mut Session, module: Module, pass: &str) -> Result<String> {
     let (kernels, options) = (kernels(&module), session.options);
     let texts = session.for_each(&module, &kernels, |pipeline, id, mut kernel, observer| {
@@ -63,7 +64,10 @@ pub fn stopped_after(session: &mut Session, module: Module, pass: &str) -> Resul
         bail!(Usage(format!("no pass named `{pass}` ran; --time-passes lists those that do")));
     };
     if Pass::named(pass).is_none() {
-        return Ok(texts.join("\n"));
+        let named = |(&id, text): (&FunctionId, String)| {
+            function_text(&module.functions[id].name, true, text).to_string()
+        };
+        return Ok(Vec::from_iter(kernels.iter().zip(texts).map(named)).join("\n"));
     }
     // Callees and variables must come along, so print the whole module, and observe it only once.
     session.trace = Default::default();

@@ -6,6 +6,7 @@ mod devices;
 mod files;
 mod folder;
 mod inspect;
+mod machine;
 mod profile;
 mod report;
 mod run;

@@ -12,12 +12,16 @@
 //! SCC is not allocated. Its reader directly follows its writer, and whatever allocation puts between
 //! them leaves it alone.
 
+mod fields;
 mod inst;
+mod parse;
 mod print;
+mod verify;
 mod word;
 
 use cranelift_entity::PrimaryMap;
 pub use inst::{Inst, Mode, Op};
+pub use parse::{Parsed, parse};
 use ptx2gcn_midend::analysis::Cfg;
 pub use ptx2gcn_midend::ir::Block;
 pub use word::{File, Reg, Var, Word, Words};
@@ -103,6 +107,12 @@ impl Function {
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    /// The words of every instruction, parameter and terminator.
+    pub fn words(&self) -> impl Iterator<Item = Word> {
+        let on_edges = self.blocks.values().flat_map(|data| data.params.iter().chain(data.terminator.uses()));
+        self.insts().flat_map(Inst::words).chain(on_edges).copied()
     }
 }
 

@@ -5,8 +5,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use ptx2gcn_isa_amdgpu::Modifiers;
+use ptx2gcn_isa_amdgpu::{self as isa, Format, Opcode, Operand, Target};
 
+use super::fields::FIELDS;
 use super::{Condition, File, Function, Inst, Op, Reg, Terminator, Var, Word};
 
 fn prefix(file: File) -> char {
@@ -78,24 +79,36 @@ impl Display for Inst {
         if !self.sources().is_empty() {
             write!(f, " {}", list(self.sources()))?;
         }
-        let Modifiers { neg, abs, clamp, glc, offset1, simm16, offset, .. } = self.mods;
-        let fields = [
-            ("offset", offset),
-            ("offset1", offset1.into()),
-            ("simm16", simm16.into()),
-            ("neg", neg.into()),
-            ("abs", abs.into()),
-            ("clamp", clamp.into()),
-            ("glc", glc.into()),
-            ("mode_mask", self.mode.mask.into()),
-            ("mode", self.mode.bits.into()),
-        ];
-        fields.iter().filter(|field| field.1 != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        let values = FIELDS.iter().map(|field| (field.name, (field.get)(self)));
+        values.filter(|&(_, value)| value != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))
     }
+}
+
+/// The assembly of an instruction whose `simm16` means something.
+fn spelled(inst: &Inst, target: &Target) -> Option<String> {
+    let encoded = match (inst.opcode()?, inst.words()) {
+        (opcode, []) if opcode.info().format == Format::Sopp => isa::Inst::new(opcode, &[]),
+        (opcode @ Opcode::SSetregImm32B32, &[Word::Const(bits)]) => {
+            isa::Inst::new(opcode, &[Operand::Literal(bits)])
+        }
+        _ => return None,
+    };
+    Some(encoded.with_simm16(inst.mods.simm16).display(target).to_string()).filter(|text| text.contains(' '))
 }
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, None)
+    }
+}
+
+impl Function {
+    /// Its text, with packed immediates spelled out in comments.
+    pub fn annotated(&self, target: &Target) -> impl Display {
+        fmt::from_fn(move |f| self.write(f, Some(target)))
+    }
+
+    fn write(&self, f: &mut Formatter<'_>, target: Option<&Target>) -> fmt::Result {
         fn list(words: &[Word]) -> impl Display {
             fmt::from_fn(move |f| {
                 if words.is_empty() { Ok(()) } else { write!(f, "({})", separated(words.iter(), ", ")) }
@@ -103,7 +116,10 @@ impl Display for Function {
         }
         for (block, data) in self.blocks.iter() {
             writeln!(f, "{block}{}:", list(&data.params))?;
-            data.insts.iter().try_for_each(|inst| writeln!(f, "    {inst}"))?;
+            data.insts.iter().try_for_each(|inst| match target.and_then(|target| spelled(inst, target)) {
+                Some(assembly) => writeln!(f, "    {inst} ; {assembly}"),
+                None => writeln!(f, "    {inst}"),
+            })?;
             match &data.terminator {
                 Terminator::Jump(target, args) => writeln!(f, "    jump {target}{}", list(args)),
                 Terminator::Branch(Condition::Lanes(mask), [a, b]) => {
