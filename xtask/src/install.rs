@@ -12,7 +12,7 @@ use xtask::workspace;
 /// All that PATH holds, beside the Rust toolchain.
 const TOOLS: [&str; 5] = ["ar", "as", "cc", "git", "ld"];
 const EXAMPLE: &str = "examples/pipeline";
-const SIMULATED: [&str; 1] = ["gfx900"];
+const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
 /// The depthwise convolution of the outside corpus if that is there, else our own.
 const CASES: [&str; 2] = ["../shared/corpus/seed/depthwise_fp16", "examples/depthwise_conv_fp16"];
 
