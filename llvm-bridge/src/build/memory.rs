@@ -226,8 +226,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// LLVM's machine sinking moves a scalar load past fences and barriers, but not past a store. To it,
-    /// this empty assembly is one.
+    /// this assembly is one. LLVM also takes it to end an XNACK clause, so it must not be empty.
     fn hold_loads(&self, touches: Touches) -> Result<()> {
-        self.assembly(String::new(), "~{memory}".into(), touches, None, &[]).map(drop)
+        self.assembly("s_nop 0".into(), "~{memory}".into(), touches, None, &[]).map(drop)
     }
 }

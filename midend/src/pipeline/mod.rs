@@ -100,13 +100,15 @@ impl Pipeline<'_> {
     }
 
     /// As [`Self::optimize`], but shared variables stay symbols, which LLVM places and tells apart.
+    /// The graph ends up shaped, because LLVM miscompiles some irreducible ones.
     pub fn optimize_for_llvm(
         &self,
         function: &mut Function,
         observer: &mut Observer<'_>,
     ) -> Result<(), Halt> {
         self.run_passes(&[INLINE, PROMOTE], function, observer)?;
-        self.clean_up(function, observer)
+        self.clean_up(function, observer)?;
+        self.run_passes(&[SHAPE], function, observer)
     }
 
     fn clean_up(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
