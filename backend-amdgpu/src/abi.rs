@@ -181,7 +181,11 @@ impl Interface {
 
     fn start_kernel(&mut self, function: &mut Function, target: &Target, context: Context) {
         let calls = function.insts().any(|inst| matches!(inst.op, Op::Call(_)));
-        let has_scratch = self.frame_bytes > 0 || calls;
+        // A guarded access may name local memory in a kernel that has none.
+        let is_local = |inst: &Inst| {
+            matches!(inst.format(), Some(Format::Scratch | Format::Buffer)) && !inst.uses().is_empty()
+        };
+        let has_scratch = self.frame_bytes > 0 || calls || function.insts().any(is_local);
         self.inputs = Inputs {
             private_segment_buffer: has_scratch && scratch::is_buffer(target),
             kernarg_segment_ptr: context.arguments,

@@ -7,11 +7,13 @@ use ptx2gcn::Backend;
 use ptx2gcn_fuzz::{Features, Judge, Symptom, generate, shrink, try_seed};
 use rayon::prelude::*;
 
-/// One chip of each kind that the simulator models.
-const TARGETS: &[&str] = &["gfx900"];
+/// One chip of each kind.
+const TARGETS: &[&str] =
+    &["gfx900", "gfx803", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
 
 fn judges(backend: Backend) -> Vec<Judge> {
-    TARGETS.iter().map(|name| Judge::new(name.parse().expect("a known GPU"), backend)).collect()
+    let targets = if backend == Backend::Native { TARGETS } else { &TARGETS[..1] };
+    targets.iter().map(|name| Judge::new(name.parse().expect("a known GPU"), backend)).collect()
 }
 
 /// The targets take turns.
