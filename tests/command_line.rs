@@ -162,7 +162,7 @@ fn wrong_calls_exit_with_2() {
     let folder = Folder::new();
     folder.says("kernel.ptx", 2, "no GPU given");
     folder.says("run launch.toml", 2, "no GPU given");
-    folder.says("kernel.ptx -mcpu=sm_80", 2, "`sm_80` is not a supported GPU; choose from gfx");
+    folder.says("kernel.ptx -mcpu=sm_80", 2, "`sm_80` is not a supported GPU; the nearest name is `gfx");
     folder.says("-mcpu=gfx900", 2, "<FILE>");
     folder.says("kernel.ptx -mcpu=gfx900 -O4", 2, "0..=3");
     folder.says("kernel.ptx -mcpu=gfx900 --max-threads 2048", 2, "1..=1024");

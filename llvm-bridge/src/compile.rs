@@ -168,7 +168,8 @@ impl Job {
         let (options, vectorise) = (PassBuilderOptions::create(), self.settings.level >= OptLevel::O2);
         options.set_loop_vectorization(vectorise);
         options.set_loop_slp_vectorization(vectorise);
-        let pipeline = format!("default<{:?}>", self.settings.level);
+        // The code generator has faults that only IR which was never simplified reaches.
+        let pipeline = format!("default<{:?}>", self.settings.level.max(OptLevel::O1));
         module.run_passes(&pipeline, &self.machine, options).map_err(Error::internal)?;
         self.lap("llvm-optimize");
         self.check().map(|()| module)

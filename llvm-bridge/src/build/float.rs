@@ -113,6 +113,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
             FloatOp::Add => return contracted(self.builder.build_float_add(a, b(), "")?, mode),
             FloatOp::Mul => return contracted(self.builder.build_float_mul(a, b(), "")?, mode),
             FloatOp::Div => return Ok(self.builder.build_float_div(a, b(), "")?),
+            // LLVM takes a clamped half to have a zero upper half, which `v_fma_f16` does not give it.
+            FloatOp::Saturate if a.get_type() == self.unit.context.f16_type() => {
+                let (zero, one) = (a.get_type().const_zero(), a.get_type().const_float(1.0));
+                let below_one = self.builder.build_float_compare(FloatPredicate::OLT, a, one, "")?;
+                let capped = self.builder.build_select(below_one, a, one, "")?.into_float_value();
+                let positive = self.builder.build_float_compare(FloatPredicate::OGT, a, zero, "")?;
+                return Ok(self.builder.build_select(positive, capped, zero, "")?.into_float_value());
+            }
             FloatOp::Saturate => {
                 let positive = self.float_intrinsic("llvm.maximumnum", &[a, a.get_type().const_zero()])?;
                 return self.float_intrinsic("llvm.minimumnum", &[positive, a.get_type().const_float(1.0)]);
