@@ -86,13 +86,6 @@ fn calls(function: &ir::Function) -> impl Iterator<Item = (Value, FunctionId)> {
         .filter_map(|inst| if let Op::Call(id) = function[inst].op { Some((inst, id)) } else { None })
 }
 
-pub fn result_types(function: &ir::Function) -> &[Type] {
-    match &function.kind {
-        FunctionKind::Device { results, .. } => results,
-        FunctionKind::Kernel(_) => &[],
-    }
-}
-
 /// A lane cannot end inside a call, since the callers' masks still hold it. So if any function exits,
 /// all return one more result, on which their callers leave in turn. Nothing runs after a trap.
 fn return_instead_of_exiting(functions: &mut [ir::Function], indices: &SecondaryMap<FunctionId, usize>) {
@@ -107,14 +100,14 @@ fn return_instead_of_exiting(functions: &mut [ir::Function], indices: &Secondary
     };
     let flagged = functions[1..].iter().any(exits);
     let flag_positions: Vec<_> =
-        functions.iter().map(|function| result_types(function).len() as u32).collect();
+        functions.iter().map(|function| function.result_types().len() as u32).collect();
     for function in functions {
         if flagged {
             exit_on_flag(function, |callee| flag_positions[indices[callee]]);
         }
         if function.kernel().is_none() {
             let mut on_exit: Vec<_> =
-                result_types(function).to_vec().into_iter().map(|ty| function.undef(ty)).collect();
+                function.result_types().to_vec().into_iter().map(|ty| function.undef(ty)).collect();
             let [stays, leaves] = [0, 1].map(|flag| flagged.then(|| function.constant(Type::B1, flag)));
             on_exit.extend(leaves);
             for data in function.blocks.values_mut() {

@@ -20,10 +20,10 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Cfg, Dominators};
-use crate::ir::Type::{B1, B16, B32, B64, Void};
+use crate::ir::Type::{B1, B16, B32, B64, B128, Void};
 use crate::ir::{
-    Access, Block, FloatOp, Function, FunctionId, FunctionKind, IntOp, Location, Module, Named, Op, Ordering,
-    Rounding, Scope, Sign, Space, Special, Symbol, Terminator, Type, Value, Variable,
+    Access, Block, Collective, FloatOp, Function, FunctionId, FunctionKind, IntOp, Location, Module, Named,
+    Op, Ordering, Rounding, Scope, Sign, Space, Special, Symbol, Terminator, Type, Value, Variable,
 };
 
 /// A broken rule.
@@ -187,11 +187,10 @@ fn is_well_typed(function: &Function, module: &Module, value: Value, args: &[Typ
     let word = |ty| matches!(ty, B32 | B64);
     let uniform = |count| args.len() == count && args.iter().all(|&arg| arg == ty);
     match (op, args) {
-        (Op::Special(Special::ParamBase), []) => ty == B64,
         (Op::Special(Special::Aperture(space)), []) => {
             ty == B32 && matches!(space, Space::Shared | Space::Local)
         }
-        (Op::Special(_), []) => ty == B32,
+        (Op::Special(special), []) => ty == special.ty(),
         (Op::Address(symbol), []) => address_type(module, symbol) == Some(ty),
         (Op::SlotAddress(slot), []) => ty == B32 && slot.index() < function.slots.len(),
         (Op::Int(op), _) if op.is_shift() => number(ty) && args == [ty, B32],
@@ -221,7 +220,25 @@ fn is_well_typed(function: &Function, module: &Module, value: Value, args: &[Typ
         (Op::Load(_) | Op::Store(_) | Op::Atomic(..), _) => {
             op.access().is_some_and(|(access, fixed)| is_legal_access(op, access, ty, args, fixed))
         }
-        (Op::Fence(_) | Op::Barrier | Op::Trap, []) => ty == Void,
+        (Op::Fence(_) | Op::Trap | Op::Aligned | Op::WarpFence, [])
+        | (Op::Barrier, [] | [B32] | [B32, B32])
+        | (Op::Arrive, [B32, B32])
+        | (Op::Collective(Collective::Sync), [B32]) => ty == Void,
+        (Op::BarrierCount, [B1] | [B1, B32] | [B1, B32, B32])
+        | (Op::Collective(Collective::Shuffle), [B32, B32, B32])
+        | (Op::Collective(Collective::Ballot), [B1, B32])
+        | (Op::Collective(Collective::Match) | Op::Shuffle, [B32, B32])
+        | (Op::Ballot, [B1]) => ty == B32,
+        (Op::Collective(Collective::Reduce(op)), [B32, B32]) => {
+            use IntOp::*;
+            ty == B32 && matches!(op, Add | MinS | MinU | MaxS | MaxU | And | Or | Xor)
+        }
+        (Op::AnyInWave, [B1]) => ty == B1,
+        (Op::Clock(_), []) => ty == B64,
+        (Op::Mma(_), [B128, B64, B128]) => ty == B128,
+        (Op::Tile(unit, _), _) => {
+            ty == B128 && args.len() == 2 * unit.words() && args.iter().all(|&arg| arg == B32)
+        }
         (Op::Call(callee), _) => {
             ty == Void && signature(module, callee).is_some_and(|(params, _)| params == args)
         }

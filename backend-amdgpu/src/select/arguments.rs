@@ -111,7 +111,11 @@ impl Selector<'_> {
                 self.salu(Opcode::SMovB64, &[&Word::special(base)])[1..].into()
             }
             Special::ParamBase => self.interface.arguments.clone(),
-            Special::BlockDim(_) | Special::GridDim(_) | Special::DynamicSharedSize => {
+            Special::PrintBuffer
+            | Special::ComputeUnit
+            | Special::BlockDim(_)
+            | Special::GridDim(_)
+            | Special::DynamicSharedSize => {
                 unreachable!("hidden arguments are read above")
             }
         }

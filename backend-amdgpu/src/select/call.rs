@@ -6,7 +6,6 @@ use smallvec::smallvec;
 use super::Selector;
 use crate::abi::{DESCRIPTOR, FIRST_VALUE, RETURN_ADDRESS, STACK, VALUE_REGISTERS};
 use crate::mir::{Block, File, Inst, Mode, Op, Terminator, Word, Words};
-use crate::program::result_types;
 
 /// The dwords in which a value crosses a call. A predicate goes as 0 or 1.
 fn width(ty: Type) -> usize {
@@ -21,7 +20,7 @@ impl Selector<'_> {
     /// Gives the words of all results.
     pub(super) fn call(&mut self, callee: FunctionId, args: &[Value]) -> Words {
         let (unit, context) = (self.program.indices[callee], self.program.context);
-        let result_count = total_width(result_types(&self.program.units[unit].source));
+        let result_count = total_width(self.program.units[unit].source.result_types());
         let mut values: Words = self.interface.thread_id[..context.thread_ids(self.target)].into();
         args.iter().for_each(|&arg| values.extend(self.pack(arg)));
 
@@ -47,7 +46,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn call_result(&mut self, call: Value, callee: FunctionId, index: usize) -> Words {
-        let types = result_types(&self.program.units[self.program.indices[callee]].source);
+        let types = self.program.units[self.program.indices[callee]].source.result_types();
         let words: Words = self.values[call][total_width(&types[..index])..][..width(types[index])].into();
         self.unpack(words, types[index])
     }

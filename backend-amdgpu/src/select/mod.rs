@@ -56,7 +56,7 @@ pub fn select(
         masks: Masks::of(target),
         use_scalar_unit,
         known: KnownBits::new(source),
-        use_counts: count_uses(source),
+        use_counts: source.use_counts(),
         first_write: memory::first_write(source, uniformity),
         interface: Interface::new(&mut function.vars, target, source.kernel().is_some()),
         arguments: Arguments::default(),
@@ -101,15 +101,6 @@ struct Selector<'a> {
     copies: Copies,
     block: Block,
     location: Location,
-}
-
-fn count_uses(source: &ir::Function) -> SecondaryMap<Value, u32> {
-    let mut counts = SecondaryMap::with_capacity(source.value_count());
-    for data in source.blocks.values() {
-        let operands = data.insts.iter().flat_map(|&inst| &source[inst].args).copied();
-        operands.chain(data.terminator.uses()).for_each(|value| counts[value] += 1);
-    }
-    counts
 }
 
 /// The values that come from the vector unit even when they are uniform. A parameter that gets one had
@@ -240,6 +231,17 @@ impl<'a> Selector<'a> {
             | ir::Op::Undef
             | ir::Op::Address(_)
             | ir::Op::Dot4(..)
+            | ir::Op::BarrierCount
+            | ir::Op::Arrive
+            | ir::Op::Clock(_)
+            | ir::Op::Collective(_)
+            | ir::Op::Aligned
+            | ir::Op::Shuffle
+            | ir::Op::Ballot
+            | ir::Op::AnyInWave
+            | ir::Op::WarpFence
+            | ir::Op::Mma(_)
+            | ir::Op::Tile(..)
             | ir::Op::CallIndirect
             | ir::Op::Result(_)
             | ir::Op::ToGeneric(_)

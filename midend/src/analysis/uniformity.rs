@@ -89,7 +89,9 @@ fn is_source(op: Op) -> bool {
     match op {
         Op::Special(special) => matches!(special, Special::ThreadId(_) | Special::LaneId),
         Op::Load(access) => matches!(access.space, Space::Local | Space::Generic),
-        Op::Atomic(..) | Op::Result(_) | Op::PerThread => true,
+        Op::Atomic(..) | Op::Result(_) | Op::PerThread | Op::BarrierCount | Op::Collective(_) => true,
+        // A wave may hold two warps.
+        Op::Shuffle | Op::Ballot | Op::Mma(_) | Op::Tile(..) => true,
         _ => false,
     }
 }

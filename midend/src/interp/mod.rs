@@ -98,6 +98,8 @@ pub struct Interpreter<'m> {
     module: &'m Module,
     memory: GlobalMemory,
     variables: SecondaryMap<VariableId, Option<u64>>,
+    /// The address that kernels get for printing. Null at first.
+    pub print_buffer: u64,
 }
 
 impl<'m> Interpreter<'m> {
@@ -123,7 +125,7 @@ impl<'m> Interpreter<'m> {
                 }
             }
         }
-        Self { module, memory, variables }
+        Self { module, memory, variables, print_buffer: 0 }
     }
 
     /// Makes a global buffer with these contents, and gives its address, a multiple of 256.
@@ -168,6 +170,7 @@ impl<'m> Interpreter<'m> {
             global: &mut self.memory,
             shared: vec![0; shared_bytes as usize],
             block_id: [0; 3],
+            print_buffer: self.print_buffer,
             budget: launch.instruction_limit,
         };
         for block_id in positions(launch.grid) {

@@ -24,6 +24,7 @@ pub(super) struct Context<'m, 'a> {
     pub global: &'a mut GlobalMemory,
     pub shared: Vec<u8>,
     pub block_id: [u32; 3],
+    pub print_buffer: u64,
     /// The instructions that the launch has left.
     pub budget: u64,
 }
@@ -227,6 +228,8 @@ impl<'m> Thread<'m> {
             Special::DynamicSharedSize => context.launch.dynamic_shared,
             Special::Aperture(space) => return memory::generic_base(space) >> 32,
             Special::ParamBase => return PARAM_BASE,
+            Special::PrintBuffer => return context.print_buffer,
+            Special::ComputeUnit => 0,
         })
     }
 

@@ -204,6 +204,25 @@ impl Function {
         }
     }
 
+    /// The types of what it returns.
+    pub fn result_types(&self) -> &[Type] {
+        match &self.kind {
+            FunctionKind::Device { results, .. } => results,
+            FunctionKind::Kernel(_) => &[],
+        }
+    }
+
+    /// How many operands and edge arguments read each value.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::new();
+        counts.resize(self.value_count());
+        for block in self.blocks.values() {
+            block.insts.iter().flat_map(|&inst| &self[inst].args).for_each(|&arg| counts[arg] += 1);
+            block.terminator.uses().for_each(|used| counts[used] += 1);
+        }
+        counts
+    }
+
     /// One more than the highest value index, for sizing side tables. Removed values still count.
     pub fn value_count(&self) -> usize {
         self.values.len()

@@ -17,12 +17,14 @@ mod module;
 mod op;
 mod ssa;
 mod types;
+mod warp;
 
 pub use builder::Builder;
 pub use function::{Block, BlockData, Edge, Function, FunctionKind, Inst, KernelInfo, Location};
 pub use function::{Replacements, Slot, Terminator, Value};
 pub use memory::{Access, AtomicOp, Extent, Ordering, Scope, Space};
 pub use module::{AddressInit, FunctionId, KernelParam, Module, Symbol, Variable, VariableId};
-pub use op::{Axis, FloatCond, FloatMode, FloatOp, IntCond, IntOp, Op, Rounding, Sign, Special};
+pub use op::{Axis, Clock, FloatCond, FloatMode, FloatOp, IntCond, IntOp, Op, Rounding, Sign, Special};
 pub use ssa::{Local, SsaBuilder};
 pub use types::{Named, Type};
+pub use warp::{Collective, Element, MatrixUnit, WARP_SIZE};

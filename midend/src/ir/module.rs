@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use super::{Extent, Function, Location, Space};
+use super::{Extent, Function, Inst, Location, Op, Space};
 
 /// Names a function of a module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +42,37 @@ pub struct Module {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// Global, constant and shared variables, wherever they were declared.
     pub variables: PrimaryMap<VariableId, Variable>,
+}
+
+impl Module {
+    /// The shared variable in which barriers with a count, and those that count, keep their state.
+    const BARRIER_STATE: &str = "ptx2gcn.barriers";
+
+    /// Adds the variables that the module's operations need behind the scenes. Only a kernel that uses one
+    /// pays for it.
+    pub fn add_hidden_variables(&mut self) {
+        let keeps_state = |inst: &Inst| match inst.op {
+            Op::Barrier => inst.args.len() == 2,
+            op => matches!(op, Op::BarrierCount | Op::Arrive),
+        };
+        let needed =
+            self.functions.values().any(|function| function.insts().any(|inst| keeps_state(&function[inst])));
+        if needed && self.barrier_state().is_none() {
+            self.variables.push(Variable {
+                name: Self::BARRIER_STATE.into(),
+                space: Space::Shared,
+                extent: Extent { size: 128, align: 16 },
+                external: false,
+                init: Vec::new(),
+                addresses: Vec::new(),
+                location: Location::default(),
+            });
+        }
+    }
+
+    pub(crate) fn barrier_state(&self) -> Option<VariableId> {
+        self.variables.keys().rfind(|&id| self.variables[id].name == Self::BARRIER_STATE)
+    }
 }
 
 /// A global, constant or shared variable.

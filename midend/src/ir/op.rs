@@ -1,7 +1,9 @@
 //! Operations.
 
 use super::types::named_enum;
-use super::{Access, AtomicOp, FunctionId, Ordering, Scope, Slot, Space, Symbol};
+use super::{
+    Access, AtomicOp, Collective, Element, FunctionId, MatrixUnit, Ordering, Scope, Slot, Space, Symbol, Type,
+};
 
 /// What an instruction computes. Operands are listed in order; unless said otherwise they have the
 /// result's type.
@@ -13,7 +15,7 @@ pub enum Op {
     Const(u64),
     /// An unspecified value, such as a register that was never written. Belongs to no block.
     Undef,
-    /// A `B32` fact about the launch (`B64` for [`Special::ParamBase`]).
+    /// A fact about the launch.
     Special(Special),
     /// The address of a variable in its own space, or the `B64` address of a function.
     Address(Symbol),
@@ -68,10 +70,40 @@ pub enum Op {
     Atomic(AtomicOp, Access),
     /// Orders this thread's earlier accesses before its later ones, for all threads in the scope.
     Fence(Scope),
-    /// Waits for every thread of the block that has not exited, and acts as a fence for the block.
+    /// `[number [, count]]`: waits for every thread of the block that has not exited, and acts as a fence
+    /// for the block. There are 16 barriers, and the default is 0. With a count, it waits for that many
+    /// threads instead, and each warp that comes is worth 32. All `B32`.
     Barrier,
+    /// `predicate [, number [, count]]`: as `Barrier`, giving as `B32` in how many threads the predicate holds.
+    BarrierCount,
+    /// `number, count`: as `Barrier`, but waits only for the thread's own warp.
+    Arrive,
+    /// The `B64` reading of a clock that never goes back.
+    Clock(Clock),
     /// Ends the launch with an error.
     Trap,
+
+    /// Waits for other threads of the warp, and computes something with them.
+    Collective(Collective),
+    /// A promise that all threads of the warp that have not exited come to this very instruction together.
+    Aligned,
+    /// `value, lane`: the `B32` value of lane `lane % 32`, unspecified unless that lane is *active*: it runs
+    /// this instruction together with this thread. Threads that part at a branch meet again as early as
+    /// they can, and those that leave a loop wait for the rest, unless some might block others for good.
+    Shuffle,
+    /// `predicate`: the `B32` mask of the warp's active lanes in which the predicate holds.
+    Ballot,
+    /// `predicate`: whether it holds in any active lane of the wave, which is one warp or more.
+    AnyInWave,
+    /// Orders the memory accesses of the active lanes.
+    WarpFence,
+    /// `a, b, c`: `a * b + c`, by a whole warp. `a` has 16 rows and `b` 8 columns, each of 8 words.
+    /// Lane `4 * g + t` holds in its `B128` of `a` word `t` of rows `g` and `g + 8`, then their words
+    /// `t + 4`; in its `B64` of `b` words `t` and `t + 4` of column `g`; and in its `B128` of `c` and of the
+    /// result columns `2 * t` and `2 * t + 1` of row `g`, then those of row `g + 8`.
+    Mma(Element),
+    /// `left..., right...`: four dot products of vectors of `B32` words, as `B128`, by a whole warp.
+    Tile(MatrixUnit, Element),
 
     /// `arguments...`: calls a device function. `Void`; [`Op::Result`] reads what it returns.
     Call(FunctionId),
@@ -90,7 +122,8 @@ impl Op {
         match self {
             Self::Load(access) => access.ordering == Ordering::Relaxed,
             Self::Store(_) | Self::Atomic(..) | Self::Fence(_) | Self::Barrier | Self::Trap => true,
-            Self::Call(_) | Self::CallIndirect => true,
+            Self::BarrierCount | Self::Arrive | Self::Clock(_) | Self::Call(_) | Self::CallIndirect => true,
+            Self::Collective(_) | Self::Aligned | Self::WarpFence => true,
             _ => false,
         }
     }
@@ -99,8 +132,24 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Self::Param | Self::Load(_) | Self::Result(_) | Self::PerThread => false,
-            _ => !self.has_effect(),
+            _ => !self.has_effect() && !self.reads_active_lanes(),
         }
+    }
+
+    /// Whether it depends on which lanes run it together, so that it must stay in its block.
+    pub fn reads_active_lanes(self) -> bool {
+        matches!(
+            self,
+            Self::Shuffle | Self::Ballot | Self::AnyInWave | Self::WarpFence | Self::Mma(_) | Self::Tile(..)
+        )
+    }
+
+    /// Whether it can make a thread wait for others.
+    pub fn waits(self) -> bool {
+        matches!(
+            self,
+            Self::Barrier | Self::BarrierCount | Self::Arrive | Self::Collective(_) | Self::Aligned
+        )
     }
 
     /// The access of a load, store or atomic, and the position that its index operand would have.
@@ -158,6 +207,30 @@ pub enum Special {
     Aperture(Space),
     /// The generic address of the kernel's arguments.
     ParamBase,
+    /// The global address of the buffer in which the runtime collects printed text. It may be null.
+    PrintBuffer,
+    /// A number below [`Special::COMPUTE_UNITS`] for the part of the chip on which the thread runs.
+    ComputeUnit,
+}
+
+impl Special {
+    /// More than any chip's highest [`Special::ComputeUnit`].
+    pub const COMPUTE_UNITS: u32 = 1024;
+
+    /// The type of its value.
+    pub const fn ty(self) -> Type {
+        if matches!(self, Self::ParamBase | Self::PrintBuffer) { Type::B64 } else { Type::B32 }
+    }
+}
+
+named_enum! {
+    /// What a clock counts.
+    Clock {
+        /// Cycles of the chip, or ticks of a slower counter where it has no other of 64 bits.
+        Cycles = "cycles",
+        /// Nanoseconds, in steps of 10, on the assumption that the chip's steady counter runs at 100 MHz.
+        Nanoseconds = "ns",
+    }
 }
 
 named_enum! {

@@ -26,7 +26,7 @@ pub(crate) fn hoist(function: &mut Function) {
     let dominators = Dominators::new(&uniformity.cfg);
     let Some(ends) = loop_ends(function, &uniformity, &dominators) else { return };
     let mut hoister = Hoister {
-        unmoved_uses: super::use_counts(function),
+        unmoved_uses: function.use_counts(),
         function,
         uniformity: &uniformity,
         ends,

@@ -7,9 +7,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{
-    Block, Edge, Function, FunctionId, FunctionKind, Module, Op, Replacements, Slot, Terminator, Type, Value,
-};
+use crate::ir::{Block, Edge, Function, FunctionId, Module, Op, Replacements, Slot, Terminator, Type, Value};
 
 /// The instructions that a kernel may gain, beyond a few copies of each function that it reaches.
 const KERNEL_BUDGET: usize = 100_000;
@@ -70,20 +68,13 @@ fn inlining_costs(root: &Function, module: &Module) -> (FxHashMap<FunctionId, us
     for component in petgraph::algo::kosaraju_scc(&graph) {
         let &[node] = &component[..] else { continue };
         let function = &module.functions[graph[node]];
-        let fits_params = result_types(function).iter().all(|&ty| ty <= Type::B64);
+        let fits_params = function.result_types().iter().all(|&ty| ty <= Type::B64);
         if !function.blocks.is_empty() && fits_params && !graph.contains_edge(node, node) {
             let nested = graph.neighbors(node).filter_map(|callee| costs.get(&graph[callee]));
             costs.insert(graph[node], nested.fold(size(function), |sum, &cost| sum.saturating_add(cost)));
         }
     }
     (costs, graph.node_weights().map(|&id| size(&module.functions[id])).sum())
-}
-
-fn result_types(function: &Function) -> &[Type] {
-    match &function.kind {
-        FunctionKind::Device { results, .. } => results,
-        FunctionKind::Kernel(_) => &[],
-    }
 }
 
 struct Inliner<'a> {
@@ -119,7 +110,7 @@ impl Inliner<'_> {
     /// Copies a callee that returns to `rest`, and gives the copy's entry.
     fn copy_body(&mut self, id: FunctionId, call: Value, rest: Block) -> Block {
         let (function, callee) = (&mut *self.function, &self.module.functions[id]);
-        result_types(callee).iter().for_each(|&ty| _ = function.add_param(rest, ty));
+        callee.result_types().iter().for_each(|&ty| _ = function.add_param(rest, ty));
         let first_slot = *self.slots.entry(id).or_insert_with(|| {
             callee.slots.values().for_each(|&extent| _ = function.slots.push(extent));
             function.slots.len() - callee.slots.len()

@@ -16,7 +16,6 @@ mod simplify_cfg;
 mod split_addresses;
 mod widen;
 
-use cranelift_entity::SecondaryMap;
 pub(crate) use dead_code::remove_dead_code;
 pub(crate) use dispatch::dispatch_calls;
 pub(crate) use expand::expand;
@@ -77,23 +76,12 @@ fn retain_insts(function: &mut Function, mut keep: impl FnMut(&mut Function, Val
     }
 }
 
-fn use_counts(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut counts = SecondaryMap::new();
-    counts.resize(function.value_count());
-    for block in function.blocks.values() {
-        block.insts.iter().flat_map(|&inst| &function[inst].args).for_each(|&arg| counts[arg] += 1);
-        block.terminator.uses().for_each(|used| counts[used] += 1);
-    }
-    counts
-}
-
 /// Whether an instruction is pure, or reads a kernel argument that is certainly there.
 fn may_run_anywhere(function: &Function, value: Value) -> bool {
     let inst = &function[value];
     let Op::Load(access) = inst.op else { return inst.op.is_pure() };
     let is_in_arguments = |address: u64| {
-        let last = function.kernel().and_then(|info| info.params.last());
-        let size = last.map_or(0, |param| u64::from(param.offset) + u64::from(param.extent.size));
+        let size = function.kernel().map_or(0, |info| info.params_end().into());
         address
             .checked_add_signed(access.offset.into())
             .is_some_and(|start| start + u64::from(access.bytes) <= size)

@@ -97,7 +97,7 @@ impl<'f> Rewriter<'f> {
             replacements: Replacements::default(),
             numbers: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
             homes: SecondaryMap::with_default(Block::ENTRY),
-            use_counts: super::use_counts(function),
+            use_counts: function.use_counts(),
             decided: SecondaryMap::new(),
             written: Vec::new(),
             location: function.location,

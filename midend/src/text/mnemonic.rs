@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::ir::{
-    Access, AtomicOp, FloatMode, FloatOp, IntOp, Named, Op, Ordering, Rounding, Scope, Sign, Slot, Space,
-    Special,
+    Access, AtomicOp, Collective, FloatMode, FloatOp, IntOp, Named, Op, Ordering, Rounding, Scope, Sign,
+    Slot, Space, Special,
 };
 
 /// The operations that are spelled by a name alone.
@@ -16,7 +16,20 @@ const PLAIN: &[(&str, Op)] = &[
     ("funnel", Op::FunnelShift),
     ("permute", Op::Permute),
     ("barrier", Op::Barrier),
+    ("barrier_count", Op::BarrierCount),
+    ("arrive", Op::Arrive),
     ("trap", Op::Trap),
+    ("group_sync", Op::Collective(Collective::Sync)),
+    ("group_shuffle", Op::Collective(Collective::Shuffle)),
+    ("group_ballot", Op::Collective(Collective::Ballot)),
+    ("group_match", Op::Collective(Collective::Match)),
+    ("aligned", Op::Aligned),
+    ("shuffle", Op::Shuffle),
+    ("ballot", Op::Ballot),
+    ("any_in_wave", Op::AnyInWave),
+    ("warp_fence", Op::WarpFence),
+    ("print_buffer", Op::Special(Special::PrintBuffer)),
+    ("compute_unit", Op::Special(Special::ComputeUnit)),
     ("call_indirect", Op::CallIndirect),
     ("per_thread", Op::PerThread),
     ("lane_id", Op::Special(Special::LaneId)),
@@ -50,6 +63,10 @@ pub(super) fn write(out: &mut fmt::Formatter<'_>, op: Op) -> fmt::Result {
         Op::Store(access) => write!(out, "store{}", AccessText(access)),
         Op::Atomic(op, access) => write!(out, "atomic.{}{}", op.name(), AccessText(access)),
         Op::Fence(scope) => write!(out, "fence.{}", scope.name()),
+        Op::Clock(clock) => write!(out, "clock.{}", clock.name()),
+        Op::Collective(Collective::Reduce(op)) => write!(out, "group_reduce.{}", op.name()),
+        Op::Mma(element) => write!(out, "mma.{}", element.name()),
+        Op::Tile(unit, element) => write!(out, "tile.{}.{}", unit.name(), element.name()),
         Op::Call(_) => write!(out, "call"),
         Op::Result(index) => write!(out, "result.{index}"),
         _ => match PLAIN.iter().find(|(_, plain)| *plain == op) {
@@ -115,6 +132,10 @@ pub(super) fn parse(word: &str) -> Option<Op> {
         "store" => Op::Store(parts.access()?),
         "atomic" => Op::Atomic(parts.named::<AtomicOp>()?, parts.access()?),
         "fence" => Op::Fence(parts.named()?),
+        "clock" => Op::Clock(parts.named()?),
+        "group_reduce" => Op::Collective(Collective::Reduce(parts.named()?)),
+        "mma" => Op::Mma(parts.named()?),
+        "tile" => Op::Tile(parts.named()?, parts.named()?),
         "result" => Op::Result(parts.number()?),
         name => match (IntOp::from_name(name), FloatOp::from_name(name)) {
             (Some(op), _) => Op::Int(op),
