@@ -63,6 +63,7 @@ pub(crate) fn module(
         module.functions.push(function);
     }
     link::settle_names(&units, &losers, &mut module);
+    module.add_hidden_variables();
     (module, instruction_count)
 }
 
