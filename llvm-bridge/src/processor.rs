@@ -18,8 +18,18 @@ pub enum ModeSwitch {
 pub struct Family {
     /// It has generic addresses.
     pub flat: bool,
-    /// It has `v_perm_b32`.
+    /// It has `v_perm_b32`, `ds_bpermute_b32` and DPP.
     pub permute: bool,
+    /// DPP has the control `row_xmask`.
+    pub row_xor: bool,
+    /// The words of a vector of halves that a lane brings to a 16x16x16 WMMA, if it has those.
+    pub wmma_words: Option<usize>,
+    /// The intrinsic that reads its fastest clock of 64 bits.
+    pub cycle_counter: &'static str,
+    /// It has a counter of constant rate.
+    pub steady_counter: bool,
+    /// The fields that tell its compute units apart, highest first: `[hardware register, start, bits]`.
+    pub unit_id: &'static [[u64; 3]],
     /// It has four-byte dot products for operands of equal sign.
     pub dot4: bool,
     /// How it changes the rounding mode.
@@ -36,9 +46,18 @@ pub struct Family {
     barriers: u32,
 }
 
+const HW_ID: u64 = 4;
+const XCC_ID: u64 = 20;
+const HW_ID1: u64 = 23;
+
 const GFX6: Family = Family {
     flat: false,
     permute: false,
+    row_xor: false,
+    wmma_words: None,
+    cycle_counter: "llvm.amdgcn.s.memtime",
+    steady_counter: false,
+    unit_id: &[[HW_ID, 8, 7]],
     dot4: false,
     mode_switch: ModeSwitch::SetReg,
     vgpr_lanes: 256 * 64,
@@ -49,12 +68,20 @@ const GFX6: Family = Family {
     barriers: 16,
 };
 const GFX7: Family = Family { flat: true, ..GFX6 };
-const GCN: Family =
-    Family { permute: true, sgpr_steps: &[(80, 10), (88, 9), (100, 8), (u32::MAX, 7)], ..GFX7 };
+const GCN: Family = Family {
+    permute: true,
+    steady_counter: true,
+    sgpr_steps: &[(80, 10), (88, 9), (100, 8), (u32::MAX, 7)],
+    ..GFX7
+};
 const GCN_DOT: Family = Family { dot4: true, ..GCN };
-const CDNA: Family = Family { vgpr_lanes: 512 * 64, vgpr_granule_lanes: 8 * 64, max_waves: 8, ..GCN_DOT };
-const CDNA4: Family = Family { lds_bytes: 160 << 10, ..CDNA };
+const CDNA1: Family = Family { unit_id: &[[HW_ID, 8, 8]], ..GCN_DOT };
+const CDNA2: Family = Family { vgpr_lanes: 512 * 64, vgpr_granule_lanes: 8 * 64, max_waves: 8, ..CDNA1 };
+const CDNA3: Family = Family { unit_id: &[[XCC_ID, 0, 3], [HW_ID, 8, 7]], ..CDNA2 };
+const CDNA4: Family = Family { lds_bytes: 160 << 10, ..CDNA3 };
 const RDNA1: Family = Family {
+    row_xor: true,
+    unit_id: &[[HW_ID1, 18, 3], [HW_ID1, 16, 1], [HW_ID1, 10, 4]],
     mode_switch: ModeSwitch::RoundMode,
     vgpr_lanes: 1024 * 32,
     vgpr_granule_lanes: 8 * 32,
@@ -66,10 +93,21 @@ const RDNA1: Family = Family {
 };
 const RDNA1_DOT: Family = Family { dot4: true, ..RDNA1 };
 const RDNA2: Family = Family { vgpr_granule_lanes: 16 * 32, max_waves: 16, ..RDNA1_DOT };
-const RDNA3: Family = Family { mode_switch: ModeSwitch::RoundModeAfterWait, ..RDNA2 };
+const RDNA3: Family = Family {
+    mode_switch: ModeSwitch::RoundModeAfterWait,
+    wmma_words: Some(8),
+    cycle_counter: "llvm.readsteadycounter",
+    ..RDNA2
+};
 const RDNA3_LARGE: Family = Family { vgpr_lanes: 1536 * 32, vgpr_granule_lanes: 24 * 32, ..RDNA3 };
-const RDNA4: Family = Family { mode_switch: ModeSwitch::RoundMode, ..RDNA3_LARGE };
-const GFX125: Family = Family { lds_bytes: 320 << 10, barriers: 16, ..RDNA2 };
+const RDNA4: Family = Family {
+    mode_switch: ModeSwitch::RoundMode,
+    wmma_words: Some(4),
+    cycle_counter: "llvm.readcyclecounter",
+    ..RDNA3_LARGE
+};
+const GFX125: Family =
+    Family { lds_bytes: 320 << 10, barriers: 16, cycle_counter: "llvm.readcyclecounter", ..RDNA2 };
 
 /// One value of `-mcpu`.
 #[derive(Debug)]
@@ -94,13 +132,14 @@ static PROCESSORS: &[Processor] = processors! {
     GFX7: "gfx704" | "bonaire", "gfx705";
     GCN: "gfx801" | "carrizo", "gfx802" | "iceland" | "tonga", "gfx803" | "fiji" | "polaris10" | "polaris11";
     GCN: "gfx805" | "tongapro", "gfx810" | "stoney", "gfx900", "gfx902", "gfx904";
-    GCN_DOT: "gfx906", "gfx908";
+    GCN_DOT: "gfx906";
+    CDNA1: "gfx908";
     GCN: "gfx909";
-    CDNA: "gfx90a";
+    CDNA2: "gfx90a";
     GCN: "gfx90c", "gfx9-generic";
-    CDNA: "gfx942";
+    CDNA3: "gfx942";
     CDNA4: "gfx950";
-    CDNA: "gfx9-4-generic";
+    CDNA3: "gfx9-4-generic";
     RDNA1: "gfx1010";
     RDNA1_DOT: "gfx1011", "gfx1012";
     RDNA1: "gfx1013", "gfx10-1-generic";

@@ -3,6 +3,7 @@
 //! A device function returns its results as a structure.
 
 use cranelift_entity::SecondaryMap;
+use inkwell::attributes::AttributeLoc;
 use inkwell::types::{FunctionType, StructType};
 use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, CallSiteValue, InstructionValue};
 use ptx2gcn_midend::ir::Type::{B1, B32, B64};
@@ -99,6 +100,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     fn after_call(&self, call: CallSiteValue<'ctx>) -> Result<Option<BasicValueEnum<'ctx>>> {
+        // A call through a pointer has no declaration to say so.
+        call.add_attribute(AttributeLoc::Function, self.unit.attribute("convergent", 0));
         if self.unit.convention.reports_exit {
             let results = returned(call)?.into_struct_value();
             let exited =

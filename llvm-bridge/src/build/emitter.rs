@@ -164,7 +164,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Op::Store(access) => return self.store(access, args).map(|()| None),
             Op::Atomic(op, access) => self.atomic(op, access, args)?,
             Op::Fence(scope) => return self.fence(scope).map(|()| None),
-            Op::Barrier => return self.barrier().map(|()| None),
+            Op::Barrier if args.is_empty() => return self.barrier().map(|()| None),
+            Op::Barrier | Op::BarrierCount | Op::Arrive | Op::Collective(_) | Op::Aligned | Op::Mma(_) => {
+                return Err(Error::internal(format!("the midend left {:?} in place", inst.op)));
+            }
+            Op::Clock(clock) => self.clock(clock)?.into(),
+            Op::Shuffle => self.shuffle(args[0], args[1])?.into(),
+            Op::Ballot => self.ballot(args[0])?.into(),
+            Op::AnyInWave => self.any_in_wave(args[0])?.into(),
+            Op::WarpFence => return self.warp_fence().map(|()| None),
+            Op::Tile(unit, element) => self.tile(unit, element, args)?,
             Op::Trap => return self.call_intrinsic("llvm.trap", &[], &[]).map(|_| None),
             Op::Call(callee) => return self.call(callee, args),
             Op::CallIndirect => return self.call_indirect(args[0], &args[1..]),
@@ -290,6 +299,17 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub fn intrinsic<V: BasicValue<'ctx>>(&self, name: &str, args: &[V]) -> Result<BasicValueEnum<'ctx>> {
         let args: Vec<_> = args.iter().map(V::as_basic_value_enum).collect();
         returned(self.call_intrinsic(name, &[args[0].get_type()], &args)?)
+    }
+
+    /// The result of an intrinsic that has no overloaded type and gives an integer.
+    pub fn word_intrinsic(&self, name: &str, args: &[BasicValueEnum<'ctx>]) -> Result<IntValue<'ctx>> {
+        Ok(returned(self.call_intrinsic(name, &[], args)?)?.into_int_value())
+    }
+
+    /// Refuses the instruction unless the processor has something.
+    pub fn require(&self, present: bool, what: &str) -> Result<()> {
+        let name = self.unit.settings.processor.name;
+        if present { Ok(()) } else { Err(Error::at(self.location, format!("{name} has no {what}"))) }
     }
 
     /// Calls a piece of assembly. One without a result is kept for its effect.

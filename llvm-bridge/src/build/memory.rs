@@ -6,8 +6,8 @@ use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 use ptx2gcn_midend::ir::Type::{B32, B64};
 use ptx2gcn_midend::ir::{Access, AtomicOp, IntOp, Op, Ordering, Scope, Sign, Space, Value};
 
-use super::emitter::{Emitter, Touches, instruction, returned};
-use crate::error::{Error, Result};
+use super::emitter::{Emitter, Touches, instruction};
+use crate::error::Result;
 use crate::raw;
 
 fn scope_name(scope: Scope) -> &'static str {
@@ -41,12 +41,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     pub fn require_flat(&self) -> Result<()> {
-        let processor = self.unit.settings.processor;
-        if processor.family.flat {
-            return Ok(());
-        }
-        let message = format!("{} has no flat addressing, which this generic address needs", processor.name);
-        Err(Error::at(self.location, message))
+        self.require(
+            self.unit.settings.processor.family.flat,
+            "flat addressing, which this generic address needs",
+        )
     }
 
     /// The pointer that an address in this space stands for.
@@ -84,8 +82,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub fn points_into(&self, space: Space, pointer: Value) -> Result<IntValue<'ctx>> {
         self.require_flat()?;
         let pointer = self.pointer(pointer, Space::Generic)?.into();
-        let test =
-            |name| Ok::<_, Error>(returned(self.call_intrinsic(name, &[], &[pointer])?)?.into_int_value());
+        let test = |name| self.word_intrinsic(name, &[pointer]);
         let (shared, local) = (|| test("llvm.amdgcn.is.shared"), || test("llvm.amdgcn.is.private"));
         match space {
             Space::Shared => shared(),
@@ -206,22 +203,26 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub fn fence(&self, scope: Scope) -> Result<()> {
         // Otherwise LLVM reads through the scalar cache, which no fence empties, what other blocks wrote.
         self.hold_loads(Touches::AllMemory)?;
-        self.ordering_fence(AtomicOrdering::SequentiallyConsistent, scope)
+        self.ordering_fence(AtomicOrdering::SequentiallyConsistent, scope_name(scope))
     }
 
     pub fn barrier(&self) -> Result<()> {
         self.hold_loads(Touches::HiddenMemory)?;
-        self.ordering_fence(AtomicOrdering::Release, Scope::Block)?;
-        self.call_intrinsic("llvm.amdgcn.s.barrier", &[], &[])?;
-        self.ordering_fence(AtomicOrdering::Acquire, Scope::Block)
+        self.meet("llvm.amdgcn.s.barrier", scope_name(Scope::Block))
     }
 
-    fn ordering_fence(&self, ordering: AtomicOrdering, scope: Scope) -> Result<()> {
-        raw::set_sync_scope(
-            self.unit.context,
-            self.builder.build_fence(ordering, false, "")?,
-            scope_name(scope),
-        );
+    pub fn warp_fence(&self) -> Result<()> {
+        self.meet("llvm.amdgcn.wave.barrier", "wavefront")
+    }
+
+    fn meet(&self, barrier: &str, scope: &str) -> Result<()> {
+        self.ordering_fence(AtomicOrdering::Release, scope)?;
+        self.call_intrinsic(barrier, &[], &[])?;
+        self.ordering_fence(AtomicOrdering::Acquire, scope)
+    }
+
+    fn ordering_fence(&self, ordering: AtomicOrdering, scope: &str) -> Result<()> {
+        raw::set_sync_scope(self.unit.context, self.builder.build_fence(ordering, false, "")?, scope);
         Ok(())
     }
 

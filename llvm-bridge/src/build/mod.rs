@@ -10,6 +10,7 @@ mod pointers;
 mod rounding;
 mod special;
 mod variables;
+mod warp;
 
 use cranelift_entity::SecondaryMap;
 use inkwell::AddressSpace;

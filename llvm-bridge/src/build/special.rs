@@ -6,7 +6,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::values::{IntValue, PointerValue};
 use ptx2gcn_isa_amdgpu::object::Hidden;
 use ptx2gcn_midend::ir::Type::{B16, B32, B64};
-use ptx2gcn_midend::ir::{Axis, Named, Sign, Space, Special, Type};
+use ptx2gcn_midend::ir::{Axis, Clock, Named, Sign, Space, Special, Type};
 
 use super::emitter::{Emitter, instruction, returned};
 use crate::error::{Error, Result};
@@ -15,6 +15,11 @@ use crate::error::{Error, Result};
 const GROUP_SEGMENT_SIZE: u32 = 28;
 /// The least alignment of the argument segment.
 const ARGUMENT_ALIGN: u64 = 16;
+/// With this list, LLVM writes `amdhsa.printf` and gives kernels the hidden argument for the buffer.
+const PRINT_FORMATS: &str = "llvm.printf.fmts";
+/// Clang's entry for a module whose records all carry their own format.
+const NO_CONSTANT_FORMAT: &str = "0:0:ffffffff,\"Non const format string\"";
+const NANOSECONDS_PER_TICK: u64 = 10;
 
 impl<'ctx> Emitter<'_, 'ctx> {
     pub fn special(&self, special: Special) -> Result<IntValue<'ctx>> {
@@ -32,14 +37,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 None => self.hidden(Hidden::GROUP_SIZE[axis as usize], 1..=max_threads),
             },
             Special::GridDim(axis) => self.hidden(Hidden::BLOCK_COUNT[axis as usize], 1..=max_blocks(axis)),
-            Special::LaneId => {
-                let mut lane = self.constant(B32, 0).into();
-                for name in ["llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi"] {
-                    lane =
-                        returned(self.call_intrinsic(name, &[], &[word.const_all_ones().into(), lane])?)?;
-                }
-                Ok(self.builder.build_and(lane.into_int_value(), self.constant(B32, 31), "")?)
-            }
+            Special::LaneId => Ok(self.builder.build_and(self.wave_lane()?, self.constant(B32, 31), "")?),
             Special::DynamicSharedSize => {
                 // LLVM lists the hidden argument for this only in a kernel that uses the memory.
                 let total = self.read("llvm.amdgcn.dispatch.ptr", GROUP_SEGMENT_SIZE, B32)?;
@@ -54,13 +52,44 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 self.field(self.builder.build_ptr_to_int(generic, long, "")?, 32, word)
             }
             Special::ParamBase => Ok(self.builder.build_ptr_to_int(self.arguments()?, long, "")?),
+            Special::PrintBuffer => self.print_buffer(),
+            Special::ComputeUnit => self.compute_unit(),
         }
+    }
+
+    fn print_buffer(&self) -> Result<IntValue<'ctx>> {
+        let (context, module) = (self.unit.context, self.unit.module);
+        if module.get_global_metadata_size(PRINT_FORMATS) == 0 {
+            let formats = context.metadata_node(&[context.metadata_string(NO_CONSTANT_FORMAT).into()]);
+            module.add_global_metadata(PRINT_FORMATS, &formats).map_err(Error::internal)?;
+        }
+        self.read("llvm.amdgcn.implicitarg.ptr", Hidden::PrintfBuffer.offset(0), B64)
+    }
+
+    fn compute_unit(&self) -> Result<IntValue<'ctx>> {
+        let mut number = self.constant(B32, 0);
+        for &[register, start, bits] in self.unit.settings.processor.family.unit_id {
+            let selector = self.constant(B32, register | start << 6 | (bits - 1) << 11);
+            let field = self.word_intrinsic("llvm.amdgcn.s.getreg", &[selector.into()])?;
+            let higher = self.builder.build_left_shift(number, self.constant(B32, bits), "")?;
+            number = self.builder.build_or(higher, field, "")?;
+        }
+        Ok(number)
+    }
+
+    pub fn clock(&self, clock: Clock) -> Result<IntValue<'ctx>> {
+        let family = self.unit.settings.processor.family;
+        if clock == Clock::Cycles {
+            return self.word_intrinsic(family.cycle_counter, &[]);
+        }
+        self.require(family.steady_counter, "steady counter, which this clock needs")?;
+        let ticks = self.word_intrinsic("llvm.readsteadycounter", &[])?;
+        Ok(self.builder.build_int_mul(ticks, self.constant(B64, NANOSECONDS_PER_TICK), "")?)
     }
 
     /// Where the kernel's last argument ends.
     pub fn argument_bytes(&self) -> u64 {
-        let last = self.source.kernel().and_then(|info| info.params.last());
-        last.map_or(0, |param| u64::from(param.offset) + u64::from(param.extent.size))
+        self.source.kernel().map_or(0, |info| info.params_end().into())
     }
 
     /// The start of the kernel's arguments.
