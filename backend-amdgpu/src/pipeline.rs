@@ -131,6 +131,7 @@ impl Backend<'_> {
         let vgprs = most(&all, |unit| unit.vector.registers) + most(&all, |unit| unit.wave_registers);
         let inputs = all[0].interface.inputs;
         let kernel = Kernel {
+            agprs: 0,
             name,
             code: code.bytes,
             fixups: code.fixups,

@@ -8,7 +8,7 @@ use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, o
 use crate::modifiers::{Dpp, DppControl, Modifiers, Omod, Scope, Sdwa, Select, TemporalHint, Unused};
 use crate::opcode::{Class, Flag, Format, Opcode, OpcodeInfo};
 use crate::operand::{FIRST_VGPR, LITERAL, Operand};
-use crate::target::{Feature, Target};
+use crate::target::{AgprFile, Feature, Target};
 
 /// Why some bytes are not an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,16 +58,20 @@ impl Inst {
         for (index, (field, &slot)) in operands.into_iter().rev() {
             let code = field
                 .map_or(Some(LITERAL), |field| inst.operand_code(target, shape, &fields, field, slot.class));
-            let is_data = matches!(slot.class, Class::Vgpr | Class::Returned);
+            let in_agprs = match slot.class {
+                Class::Agpr => true,
+                Class::Vgpr | Class::Returned => fields[Field::Acc] != 0,
+                _ if !info.has(Flag::Mfma) || code < Some(FIRST_VGPR) => false,
+                Class::Factor => fields[Field::OpSelHi] >> (index - 1) & 1 != 0,
+                _ => fields[Field::Clamp] != 0 || target.vgprs.agprs == AgprFile::Separate,
+            };
             inst.operands[index] = match (code, inst.slot_dwords(target, slot)) {
                 (None, _) | (_, 0) => Operand::Off,
                 (Some(LITERAL), _) => {
                     let literal = read_bits(bytes, shape.bytes(), 4)? as u32;
                     Operand::Literal(if slot.ty.bits() == 16 { literal & 0xffff } else { literal })
                 }
-                (Some(code), dwords) if slot.class == Class::Agpr || (is_data && fields[Field::Acc] != 0) => {
-                    Operand::agprs(code as u8, dwords)
-                }
+                (Some(code), dwords) if in_agprs => Operand::agprs(code as u8, dwords),
                 (Some(mut code), dwords) => {
                     let half = inst.half_bit(target, index);
                     if half != 0 && !form.is_long() && code >= FIRST_VGPR + HIGH_HALF {
@@ -97,7 +101,9 @@ impl Inst {
         match class {
             Class::Address if format == Format::Scratch && !scratch_has_address(target, fields) => None,
             Class::Vsrc if scalar_source => Some(code),
-            Class::Vsrc | Class::Vgpr | Class::Address | Class::Returned if shape.width(field) < 9 => {
+            Class::Vsrc | Class::Vgpr | Class::Accumulator | Class::Address | Class::Returned
+                if shape.width(field) < 9 =>
+            {
                 Some(FIRST_VGPR + fields[field] as u16)
             }
             Class::Mask if !self.form.is_long() && fields[Field::HasDst] == 0 => Some(Operand::VCC.code()),
@@ -192,6 +198,9 @@ fn modifiers(info: &OpcodeInfo, shape: Shape, fields: &Fields) -> Modifiers {
     };
     if info.format == Format::Vop3p && !info.has(Flag::MixedPrecision) {
         mods.neg_hi = std::mem::take(&mut mods.abs);
+    }
+    if info.has(Flag::Mfma) {
+        (mods.clamp, mods.op_sel_hi) = (false, 7);
     }
     if info.has(Flag::TruthTable) {
         let table = mods.neg | (mods.abs << 3) | ((mods.omod as u8) << 6);

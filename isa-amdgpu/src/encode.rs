@@ -6,7 +6,7 @@ use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, o
 use crate::modifiers::TemporalHint;
 use crate::opcode::{Class, Flag, Format};
 use crate::operand::Operand;
-use crate::target::{Feature, Target};
+use crate::target::{AgprFile, Feature, Target};
 
 /// In the 32-bit forms, the bit of a 16-bit operand's VGPR number that means its high half.
 pub(crate) const HIGH_HALF: u16 = 0x80;
@@ -110,6 +110,12 @@ impl Inst {
         if info.has(Flag::TruthTable) {
             let table = u32::from(self.mods.simm16);
             (fields[Field::Neg], fields[Field::Abs], fields[Field::Omod]) = (table, table >> 3, table >> 6);
+        }
+        if info.has(Flag::Mfma) {
+            // The bits that choose AGPRs stand where other opcodes have these modifiers.
+            let [d, a, b, ..] = self.operands.map(|operand| u32::from(operand.is_agpr()));
+            fields[Field::Clamp] = d & u32::from(target.vgprs.agprs == AgprFile::Unified);
+            fields[Field::OpSelHi] = a | b << 1;
         }
         if info.format == Format::Vopc && self.operands[0] == Operand::Off {
             fields[Field::Dst] = Operand::EXEC.code().into();

@@ -194,8 +194,12 @@ impl HwReg {
     /// From bit 0, two bits each: f32 rounding, f16/f64 rounding, f32 denormals, f16/f64 denormals.
     /// Bit 8 is DX10 clamp and bit 9 is IEEE.
     pub const MODE: u8 = 1;
-    /// Where the wave runs.
+    /// Where the wave runs, before RDNA.
     pub const HW_ID: u8 = 4;
+    /// The chiplet on which it runs, from CDNA 3 on.
+    pub const XCC_ID: u8 = 20;
+    /// Where the wave runs, on RDNA.
+    pub const HW_ID1: u8 = 23;
     /// The top 16 bits of the private aperture, then those of the shared one.
     pub const SH_MEM_BASES: u8 = 15;
     /// The low half of the scratch base, on gfx10.

@@ -43,7 +43,7 @@ pub use opcode::{Class, Encoding, Flag, Format, Opcode, OpcodeInfo, OperandInfo}
 pub use operand::{InlineFloat, Operand, Special, Type, is_inline_constant};
 pub use print::Assembly;
 pub use target::{
-    AgprFile, BarrierKind, CacheScheme, CounterScheme, Feature, GFX90A, GFX803, GFX900, GFX942, GFX1010,
-    GFX1030, GFX1100, GFX1201, Generation, HazardFamily, HighHalf, OffsetRange, ScratchSetup, Target,
-    TextPadding, TrapAbi,
+    AgprFile, BarrierKind, CacheScheme, CounterScheme, CycleClock, Feature, GFX90A, GFX803, GFX900, GFX942,
+    GFX1010, GFX1030, GFX1100, GFX1201, Generation, HazardFamily, HighHalf, MatrixKind, MatrixUnit,
+    OffsetRange, ScratchSetup, SteadyClock, Target, TextPadding, TrapAbi,
 };

@@ -28,6 +28,8 @@ mod compare;
 #[macro_use]
 mod lds;
 #[macro_use]
+mod matrix;
+#[macro_use]
 mod memory;
 #[macro_use]
 mod scalar;
@@ -90,6 +92,11 @@ pub enum Class {
     Vgpr,
     /// AGPRs.
     Agpr,
+    /// A or B of a matrix product: VGPRs, or for MFMA also AGPRs.
+    Factor,
+    /// C or D of a matrix product, both in one file: AGPRs on CDNA 1, either from CDNA 2 on, VGPRs for
+    /// WMMA. Except on CDNA 1, C may be an inline constant, which stands for each element.
+    Accumulator,
     /// Any scalar register or constant.
     Ssrc,
     /// Any register or constant. The 32-bit form wants a VGPR everywhere but in the first source.
@@ -194,6 +201,10 @@ pub enum Flag {
     NoDpp,
     /// A cache operation that takes a scope where the target has them.
     Scoped,
+    /// A matrix product of CDNA. It reads and writes every lane, whatever EXEC holds.
+    Mfma,
+    /// A matrix product of RDNA, which takes every lane too. D may not overlap A or B.
+    Wmma,
 }
 
 /// An opcode as one generation has it.
@@ -370,7 +381,7 @@ macro_rules! define_opcodes {
     };
 }
 
-scalar_rows!([vector_rows compare_rows vop3_rows lds_rows memory_rows define_opcodes]);
+scalar_rows!([vector_rows compare_rows vop3_rows matrix_rows lds_rows memory_rows define_opcodes]);
 
 impl Opcode {
     /// The opcode's description.
@@ -446,7 +457,7 @@ mod tests {
     fn names_and_numbers_lead_back_to_their_opcode() {
         for &opcode in Opcode::ALL {
             let info = opcode.info();
-            assert_eq!(format!("{opcode:?}").to_lowercase(), info.mnemonic.replace('_', ""));
+            assert_eq!(format!("{opcode:?}").to_lowercase().replace('_', ""), info.mnemonic.replace('_', ""));
             assert_eq!(Opcode::from_name(info.mnemonic), Some(opcode));
             assert!(Target::all().iter().any(|target| opcode.exists(target)), "{opcode}");
             for target in Target::all() {

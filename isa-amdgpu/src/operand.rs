@@ -213,6 +213,8 @@ impl InlineFloat {
             Type::F16 | Type::PkF16 => Some(half.into()),
             Type::B32 | Type::F32 | Type::PkB16 | Type::PkB32 | Type::PkF32 => Some(single.into()),
             Type::B64 | Type::I64 | Type::F64 => Some(double),
+            // Each element of a matrix.
+            Type::B128 | Type::B256 => Some(single.into()),
             _ => None,
         }
     }

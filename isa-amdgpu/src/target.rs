@@ -14,6 +14,7 @@ use rows::TARGETS;
 pub use rows::{GFX90A, GFX803, GFX900, GFX942, GFX1010, GFX1030, GFX1100, GFX1201};
 pub use settings::Settings;
 
+use crate::immediates::HwReg;
 use crate::opcode::Opcode;
 
 /// One chip, or a generic family of them. Passes read these fields and never test the chip's name or generation.
@@ -80,6 +81,14 @@ pub struct Target {
     pub text_padding: Option<TextPadding>,
     /// What 16-bit operations do to the rest of a register.
     pub high_half: HighHalf,
+    /// Its matrix unit.
+    pub matrix: Option<MatrixUnit>,
+    /// How cycles are counted.
+    pub cycle_clock: CycleClock,
+    /// How time is told.
+    pub steady_clock: SteadyClock,
+    /// The fields that, joined with the first lowest, number the compute unit: ten bits at most.
+    pub compute_unit: &'static [HwReg],
     /// The modes of the device that code for it depends on. None in the table.
     pub settings: Settings,
     features: Features,
@@ -135,6 +144,14 @@ impl Target {
     /// Waves in a work-group of `group_size` threads.
     pub fn waves_per_group(&self, group_size: u32) -> u32 {
         group_size.div_ceil(self.wave_size).max(1)
+    }
+
+    /// What a wave with these VGPRs and AGPRs takes of the register file: the `vgprs` of occupancy.
+    pub fn vector_registers(&self, vgprs: u32, agprs: u32) -> u32 {
+        match self.vgprs.agprs {
+            AgprFile::Unified if agprs > 0 => vgprs.max(1).next_multiple_of(4) + agprs,
+            _ => vgprs.max(agprs),
+        }
     }
 
     /// The waves per SIMD that `vgprs` registers allow.
@@ -237,6 +254,17 @@ mod tests {
         assert_eq!([16, 12, 9, 5].map(|waves| most("gfx1102", waves)), [64, 80, 112, 192]);
         assert_eq!([16, 12, 7, 5].map(|waves| most("gfx1201", waves)), [96, 120, 216, 256]);
         assert_eq!([&GFX90A, &GFX1030, &GFX1100].map(|target| target.vgpr_budget(1024)), [128, 128, 192]);
+    }
+
+    #[test]
+    fn rows_name_only_what_the_chip_has() {
+        for &target in Target::all() {
+            let products = target.matrix.iter().flat_map(|unit| [Some(unit.f16), unit.bf16, Some(unit.i8)]);
+            assert!(products.flatten().all(|opcode| opcode.exists(target)), "{target}");
+            assert_eq!(Opcode::SMemtime.exists(target), target.cycle_clock == CycleClock::Memtime);
+            assert_eq!(Opcode::SSendmsgRtnB64.exists(target), target.steady_clock == SteadyClock::Message);
+            assert!(target.compute_unit.iter().map(|field| field.bits).sum::<u8>() <= 10, "{target}");
+        }
     }
 
     #[test]

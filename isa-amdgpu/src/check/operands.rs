@@ -5,7 +5,7 @@ use crate::encode::HIGH_HALF;
 use crate::inst::{Form, Inst};
 use crate::opcode::{Class, Flag, Format, Opcode, OperandInfo};
 use crate::operand::{Operand, Special};
-use crate::target::{Feature, Target};
+use crate::target::{AgprFile, Feature, Target};
 
 impl Inst {
     /// The width of a register in `slot`, given the other operands and the modifiers.
@@ -90,6 +90,15 @@ impl Inst {
             }
             Class::Sgpr => scalar && (format.is_salu() || operand != Operand::M0),
             Class::Agpr => operand.is_agpr(),
+            Class::Factor => operand.is_vgpr() || (operand.is_agpr() && info.has(Flag::Mfma)),
+            Class::Accumulator if index == 0 => match target.vgprs.agprs {
+                AgprFile::Absent => operand.is_vgpr(),
+                AgprFile::Separate => operand.is_agpr(),
+                AgprFile::Unified => operand.is_vgpr() || operand.is_agpr(),
+            },
+            Class::Accumulator if inline => target.vgprs.agprs != AgprFile::Separate,
+            Class::Accumulator if self.operands[0].is_agpr() => operand.is_agpr(),
+            Class::Accumulator => operand.is_vgpr(),
             Class::Returned if format == Format::Buffer => {
                 self.is_data(target, operand) && operand.code() == self.source_of(Class::Vgpr).code()
             }

@@ -31,6 +31,8 @@ pub struct Kernel {
     pub float_mode: FloatMode,
     /// One more than the highest VGPR that the code or the hardware writes.
     pub vgprs: u32,
+    /// One more than the highest AGPR that the code writes.
+    pub agprs: u32,
     /// One more than the highest numbered SGPR that the code or the hardware writes.
     pub sgprs: u32,
     /// The code uses VCC.
@@ -70,7 +72,10 @@ impl Kernel {
             lds_size: self.lds_size,
             scratch_size: self.scratch_size,
             kernarg_size: kernarg_size(&self.all_arguments()),
-            vgpr_blocks: blocks(self.vgprs, target.vgprs.encoding_granule),
+            vgpr_blocks: blocks(
+                target.vector_registers(self.vgprs, self.agprs),
+                target.vgprs.encoding_granule,
+            ),
             sgpr_blocks: if rdna {
                 0
             } else {
@@ -86,7 +91,7 @@ impl Kernel {
             wgp_mode: rdna,
             memory_ordered: rdna,
             forward_progress: rdna,
-            // We use no AGPR, so they would start after the last VGPR.
+            // The AGPRs start after the last VGPR.
             rsrc3: if target.vgprs.agprs == AgprFile::Unified { blocks(self.vgprs, 4).into() } else { 0 },
             wave32: target.wave_size == 32,
             uses_dynamic_stack: self.uses_dynamic_stack,
@@ -108,7 +113,8 @@ impl Kernel {
             uses_dynamic_stack: self.uses_dynamic_stack,
             wave_size: target.wave_size,
             sgpr_count: self.declared_sgprs(target),
-            vgpr_count: self.vgprs,
+            vgpr_count: target.vector_registers(self.vgprs, self.agprs),
+            agpr_count: self.agprs,
             sgpr_spills: self.sgpr_spills,
             vgpr_spills: self.vgpr_spills,
             max_group_size: self.max_group_size,

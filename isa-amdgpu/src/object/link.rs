@@ -43,7 +43,7 @@ pub fn link(relocatable: &[u8]) -> Result<Linked, LinkError> {
     let note = linker.metadata_note()?;
     let mut file = linker.image.finish(linker.header.e_flags(LE).0, note).map_err(WriteError::from)?;
     file[ABI_VERSION_AT] = linker.header.e_ident().abi_version;
-    Ok(Linked { file, kernels: metadata::decode(note)? })
+    Ok(Linked { file, kernels: metadata::decode(note)?.0 })
 }
 
 struct Linker<'a> {

@@ -84,7 +84,7 @@ fn descriptor(f: &mut Formatter, target: &Target, kernel: &Kernel) -> fmt::Resul
         ("system_sgpr_workgroup_id_z", inputs.workgroup_id[2].into()),
         ("system_sgpr_workgroup_info", inputs.workgroup_info.into()),
         ("system_vgpr_workitem_id", inputs.last_workitem_id.into()),
-        ("next_free_vgpr", kernel.vgprs),
+        ("next_free_vgpr", target.vector_registers(kernel.vgprs, kernel.agprs)),
         ("next_free_sgpr", kernel.sgprs),
         ("reserve_vcc", kernel.uses_vcc.into()),
         ("float_round_mode_32", mode.round_32.into()),

@@ -2,10 +2,13 @@
 
 use rmpv::Value;
 
-use super::{Argument, ArgumentKind, ReadError};
+use super::{Argument, ArgumentKind, Hidden, ReadError};
 
 /// Real metadata nests five deep; the decoder counts two levels for each.
 const MAX_DEPTH: usize = 32;
+
+/// HIP gives a kernel its print buffer only if the module lists a format. Our records hold their own.
+const UNUSED_FORMAT: &str = "0:0:0,unused";
 
 /// What the note says about one kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,8 +33,10 @@ pub struct KernelMetadata {
     pub wave_size: u32,
     /// SGPRs, the hidden tail included.
     pub sgpr_count: u32,
-    /// VGPRs.
+    /// VGPRs and AGPRs, as [`Target::vector_registers`](crate::Target::vector_registers) counts them.
     pub vgpr_count: u32,
+    /// AGPRs.
+    pub agpr_count: u32,
     /// SGPRs that were spilled.
     pub sgpr_spills: u32,
     /// VGPRs that were spilled.
@@ -48,11 +53,15 @@ fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
 
 /// The whole document, for a target id such as `amdgcn-amd-amdhsa--gfx900`.
 pub(super) fn document(target_id: &str, kernels: impl Iterator<Item = KernelMetadata>) -> Value {
-    map([
-        ("amdhsa.kernels", kernels.map(|kernel| kernel.to_value()).collect()),
+    let kernels: Vec<_> = kernels.collect();
+    let mut arguments = kernels.iter().flat_map(|kernel| &kernel.arguments);
+    let prints = arguments.any(|argument| argument.kind == ArgumentKind::Hidden(Hidden::PrintfBuffer));
+    let entries = [
+        ("amdhsa.kernels", kernels.iter().map(KernelMetadata::to_value).collect()),
         ("amdhsa.target", target_id.into()),
         ("amdhsa.version", [1, 2].into_iter().collect()),
-    ])
+    ];
+    map(entries.into_iter().chain(prints.then(|| ("amdhsa.printf", [UNUSED_FORMAT].into_iter().collect()))))
 }
 
 pub(super) fn encode(document: &Value) -> Vec<u8> {
@@ -61,12 +70,15 @@ pub(super) fn encode(document: &Value) -> Vec<u8> {
     bytes
 }
 
-/// The kernels of a note.
-pub(super) fn decode(mut note: &[u8]) -> Result<Vec<KernelMetadata>, ReadError> {
+/// The kernels of a note, and its formats.
+pub(super) fn decode(mut note: &[u8]) -> Result<(Vec<KernelMetadata>, Vec<Vec<u8>>), ReadError> {
     let root = rmpv::decode::read_value_with_max_depth(&mut note, MAX_DEPTH)
         .map_err(|_| ReadError::Malformed("the metadata is not MessagePack"))?;
     let kernels = required(&root, "amdhsa.kernels", Value::as_array)?;
-    kernels.iter().map(KernelMetadata::from_value).collect()
+    let strings =
+        |list: &Value| list.as_array()?.iter().map(|text| Some(text.as_slice()?.to_vec())).collect();
+    let formats = optional(&root, "amdhsa.printf", strings)?.unwrap_or_default();
+    Ok((kernels.iter().map(KernelMetadata::from_value).collect::<Result<_, _>>()?, formats))
 }
 
 fn optional<'a, T>(
@@ -127,7 +139,8 @@ impl KernelMetadata {
             // A CUDA grid has no partial blocks, and the code counts on that.
             (".uniform_work_group_size", 1.into()),
         ];
-        map(entries.into_iter().chain(shape))
+        let agprs = (self.agpr_count > 0).then(|| (".agpr_count", self.agpr_count.into()));
+        map(entries.into_iter().chain(agprs).chain(shape))
     }
 
     fn from_value(kernel: &Value) -> Result<Self, ReadError> {
@@ -151,6 +164,7 @@ impl KernelMetadata {
             wave_size: required(kernel, ".wavefront_size", number)?,
             sgpr_count: required(kernel, ".sgpr_count", number)?,
             vgpr_count: required(kernel, ".vgpr_count", number)?,
+            agpr_count: optional(kernel, ".agpr_count", number)?.unwrap_or(0),
             sgpr_spills: optional(kernel, ".sgpr_spill_count", number)?.unwrap_or(0),
             vgpr_spills: optional(kernel, ".vgpr_spill_count", number)?.unwrap_or(0),
             max_group_size: required(kernel, ".max_flat_workgroup_size", number)?,

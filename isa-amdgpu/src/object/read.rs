@@ -118,6 +118,8 @@ pub struct CodeObject<'a> {
     pub relocations: Vec<Relocation>,
     /// Its kernels, in the metadata's order.
     pub kernels: Vec<LoadedKernel>,
+    /// The entries of `amdhsa.printf`, each `0:0:HASH,FORMAT`. With none, no kernel gets a print buffer.
+    pub print_formats: Vec<Vec<u8>>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -143,13 +145,16 @@ impl<'a> CodeObject<'a> {
             symbols: Vec::new(),
             relocations: Vec::new(),
             kernels: Vec::new(),
+            print_formats: Vec::new(),
         };
         let sections = header.sections(LE, file)?;
         object.symbols = object.read_symbols(&sections, file)?;
         object.relocations = object.read_relocations(&sections, file)?;
         let globals: std::collections::HashMap<_, _> =
             object.symbols.iter().filter(|s| s.is_global).map(|s| (s.name, s.address)).collect();
-        for metadata in metadata::decode(metadata_note(header, file)?)? {
+        let kernels;
+        (kernels, object.print_formats) = metadata::decode(metadata_note(header, file)?)?;
+        for metadata in kernels {
             let address = globals.get(metadata.symbol.as_str());
             let &address = address.ok_or_else(|| ReadError::Undefined(metadata.symbol.clone()))?;
             object.kernels.push(object.read_kernel(metadata, address)?);

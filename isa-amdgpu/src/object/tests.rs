@@ -53,6 +53,27 @@ fn kernels_read_back() {
 }
 
 #[test]
+fn agprs_follow_the_vgprs_or_have_a_file_of_their_own() {
+    let kernel = Kernel { vgprs: 13, agprs: 4, ..kernel("k") };
+    let counts = |name| {
+        let target = crate::Target::by_name(name).unwrap();
+        let file = write(target, std::slice::from_ref(&kernel), &variables()).unwrap();
+        let LoadedKernel { metadata, descriptor, .. } = &CodeObject::parse(&file).unwrap().kernels[0];
+        (metadata.vgpr_count, metadata.agpr_count, descriptor.vgpr_blocks, descriptor.rsrc3)
+    };
+    assert_eq!(["gfx908", "gfx942"].map(counts), [(13, 4, 3, 0), (20, 4, 2, 3)]);
+}
+
+#[test]
+fn only_a_module_that_prints_lists_a_format() {
+    let formats = |hidden| {
+        let file = write(&GFX900, &[Kernel { hidden, ..kernel("k") }], &variables()).unwrap();
+        CodeObject::parse(&file).unwrap().print_formats.len()
+    };
+    assert_eq!([vec![], vec![Hidden::PrintfBuffer]].map(formats), [0, 1]);
+}
+
+#[test]
 fn fixups_and_stored_addresses_reach_their_variables() {
     let file = sample();
     assert!(file.len() < 4096, "zeros take no room in the file");

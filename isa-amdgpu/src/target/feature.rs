@@ -46,6 +46,8 @@ pub enum Feature {
     Cdna1Insts,
     /// What gfx90a added: `v_accvgpr_mov_b32`, AGPRs as memory data, f64 atomics, `buffer_wbl2`.
     Cdna2Insts,
+    /// The `_1k` MFMA opcodes for bf16, to which CDNA 3 gave other numbers.
+    Cdna2Bf16Mfma,
     /// What gfx942 added: `v_mov_b64`, `v_lshl_add_u64`, `buffer_inv`.
     Cdna3Insts,
     /// What gfx950 added, such as `v_bitop3_b32` and `v_permlane32_swap_b32`.
@@ -122,6 +124,8 @@ pub enum Feature {
     TrigReducedRange,
     /// `v_min` and `v_max` obey the denormal mode.
     MinMaxFlushes,
+    /// MFMA and `v_dot2` on f16 and bf16 flush denormal inputs and results, whatever the mode.
+    MatrixFlushesDenormals,
     /// MODE and the descriptor have the IEEE and DX10-clamp bits.
     IeeeMode,
     /// Atomic f32 addition in global memory keeps denormals.

@@ -1,5 +1,7 @@
 //! The parts of a target's row: register files, ranges, and the schemes of which it names one each.
 
+use crate::opcode::Opcode;
+
 /// A family of chips that share opcode numbers and instruction layouts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Generation {
@@ -219,4 +221,54 @@ pub enum HighHalf {
     ByOpcode,
     /// Keeps it.
     Kept,
+}
+
+/// How a matrix unit spreads its operands over the lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixKind {
+    /// MFMA. In its 4x4x4 forms, each four lanes multiply matrices of their own.
+    Mfma,
+    /// WMMA of RDNA 3: lanes `l` and `l + 16` must both hold a whole row of A and column of B.
+    WmmaMirrored,
+    /// WMMA of RDNA 4: lanes `l` and `l + 16` each hold half of them.
+    WmmaHalved,
+}
+
+/// A chip's matrix unit, with its smallest product for each type of factor.
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixUnit {
+    /// Its register layout.
+    pub kind: MatrixKind,
+    /// f16 factors, summed as f32.
+    pub f16: Opcode,
+    /// bf16 factors, summed as f32.
+    pub bf16: Option<Opcode>,
+    /// Bytes, summed as i32: signed, unless the opcode has [`Flag::NegMeansSigned`](crate::Flag).
+    pub i8: Opcode,
+}
+
+/// How a wave reads the count of cycles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CycleClock {
+    /// `s_memtime`: 64 bits, awaited like a scalar load.
+    Memtime,
+    /// `s_getreg` of `SHADER_CYCLES`, which wraps after 20 bits.
+    Short,
+    /// `s_getreg` of `SHADER_CYCLES_HI`, `SHADER_CYCLES`, and the first again. If that has changed,
+    /// the reading is its new value over a low half of zero.
+    Halves,
+}
+
+/// How a wave reads the 64-bit clock that runs at a constant rate. Both are awaited like a scalar load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SteadyClock {
+    /// `s_memrealtime`.
+    Memrealtime,
+    /// `s_sendmsg_rtn_b64` of [`SteadyClock::GET_REALTIME`].
+    Message,
+}
+
+impl SteadyClock {
+    /// The `simm16` of the message that asks for the time.
+    pub const GET_REALTIME: u16 = 0x83;
 }

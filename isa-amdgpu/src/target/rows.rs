@@ -1,12 +1,24 @@
 //! The rows. A family states what changed since the one before it, and a chip what sets it apart.
 //!
-//! The facts are those of LLVM 22's `AMDGPU.td`, `GCNSubtarget.h` and `AMDGPUUsage`.
+//! The facts are those of LLVM 22's `AMDGPU.td`, `GCNSubtarget.h` and `AMDGPUUsage`. The fields that
+//! number a compute unit are those that HIP's `__smid` describes.
 
 use super::Feature::*;
 use super::*;
 
 const S_NOP: u32 = 0xbf80_0000;
 const S_CODE_END: u32 = 0xbf9f_0000;
+
+const fn field(id: u8, offset: u8, bits: u8) -> HwReg {
+    HwReg { id, offset, bits }
+}
+
+const MFMA: MatrixUnit = MatrixUnit {
+    kind: MatrixKind::Mfma,
+    f16: Opcode::VMfmaF32_4x4x4F16,
+    bf16: None,
+    i8: Opcode::VMfmaI32_4x4x4I8,
+};
 
 #[rustfmt::skip]
 const GCN3: Target = Target {
@@ -53,6 +65,10 @@ const GCN3: Target = Target {
     trap: TrapAbi::QueuePointer,
     text_padding: None,
     high_half: HighHalf::Zeroed,
+    matrix: None,
+    cycle_clock: CycleClock::Memtime,
+    steady_clock: SteadyClock::Memrealtime,
+    compute_unit: &[field(HwReg::HW_ID, 8, 7)],
     settings: Settings::ANY,
     features: Features::of(&[
         MadF32, MulLegacy, InvalidateL1, Sdwa, Dpp, DppAcrossRows, TrigReducedRange, IeeeMode, LdsNeedsM0,
@@ -84,6 +100,8 @@ const VEGA20: Target = VEGA.with(&[SramEcc, FmaMix, FmacF32, Dot, DotSigned]);
 
 const CDNA1: Target = Target {
     vgprs: VgprFile { agprs: AgprFile::Separate, ..VEGA.vgprs },
+    matrix: Some(MFMA),
+    compute_unit: &[field(HwReg::HW_ID, 8, 8)],
     ..VEGA20.with(&[Cdna1Insts, DotcF16, DotcI8])
 };
 
@@ -96,9 +114,10 @@ const CDNA2: Target = Target {
     cache: CacheScheme::Cdna2,
     barrier: BarrierKind::BackOff,
     text_padding: Some(TextPadding { align: 64, bytes: 1024, fill: S_NOP }),
+    matrix: Some(MatrixUnit { bf16: Some(Opcode::VMfmaF32_4x4x4Bf16_1k), ..MFMA }),
     ..CDNA1.without(&[MulLegacy]).with(&[
         Cdna2Insts, PackedF32, FmacF64, GlobalAtomicAddF32, GlobalAtomicAddPkF16, AtomicMinMaxF64, PackedThreadId,
-        KernargPreload, InvalidateL2, DotResultHazard,
+        KernargPreload, InvalidateL2, DotResultHazard, Cdna2Bf16Mfma, MatrixFlushesDenormals,
     ])
 };
 
@@ -107,7 +126,9 @@ const CDNA3: Target = Target {
     sgprs: SgprFile { tail_vcc: 6, tail_xnack: 6, ..CDNA2.sgprs },
     scratch: ScratchSetup::Architected,
     cache: CacheScheme::Cdna3,
-    ..CDNA2.without(&[MadF32, InvalidateL1, InvalidateL2]).with(&[
+    matrix: Some(MatrixUnit { bf16: Some(Opcode::VMfmaF32_4x4x4_16bBf16), ..MFMA }),
+    compute_unit: &[field(HwReg::HW_ID, 8, 4), field(HwReg::HW_ID, 13, 2), field(HwReg::XCC_ID, 0, 4)],
+    ..CDNA2.without(&[MadF32, InvalidateL1, InvalidateL2, Cdna2Bf16Mfma, MatrixFlushesDenormals]).with(&[
         Cdna3Insts, FmaakF32, FlatAtomicAddF32, AtomicAddPk16, ScratchNoAddress, ScratchBothAddresses,
         AtomicAddKeepsDenormals, FineGrainedAtomics, TransForwardingHazard, DstSelForwardingHazard, ValuCoExecHazard,
         LongStoreDataHazard,
@@ -148,6 +169,7 @@ const RDNA: Target = Target {
     barrier: BarrierKind::BackOff,
     text_padding: Some(TextPadding { align: 64, bytes: 192, fill: S_CODE_END }),
     high_half: HighHalf::Kept,
+    compute_unit: &[field(HwReg::HW_ID1, 10, 4), field(HwReg::HW_ID1, 16, 1), field(HwReg::HW_ID1, 18, 2)],
     ..VEGA.without(&[Xnack, MadF32, InvalidateL1, DppAcrossRows, NegativeScratchOffsetBug, M0MovrelHazard]).with(&[
         FmaMix, FmacF32, FmaakF32, AtomicMinMaxF64, NullRegister, Dpp8, Vop3Literal, CmpxWritesOnlyExec,
         WorkgroupProcessor, FlatCountsInOrder, PartialVccUpdatesVccz, FpAtomicToDenormModeHazard,
@@ -182,6 +204,15 @@ const GFX11: Target = Target {
     scratch: ScratchSetup::Architected,
     cache: CacheScheme::Rdna3,
     text_padding: Some(TextPadding { align: 128, bytes: 384, fill: S_CODE_END }),
+    matrix: Some(MatrixUnit {
+        kind: MatrixKind::WmmaMirrored,
+        f16: Opcode::VWmmaF32_16x16x16F16,
+        bf16: Some(Opcode::VWmmaF32_16x16x16Bf16),
+        i8: Opcode::VWmmaI32_16x16x16Iu8,
+    }),
+    cycle_clock: CycleClock::Short,
+    steady_clock: SteadyClock::Message,
+    compute_unit: &[field(HwReg::HW_ID1, 10, 4), field(HwReg::HW_ID1, 16, 1), field(HwReg::HW_ID1, 18, 3)],
     ..RDNA2.without(&[
         DotSigned, DotcI8, AtomicMinMaxF64, ZeroFlagOperands, Sdwa, SdwaScalar, FpAtomicToDenormModeHazard,
     ]).with(&[
@@ -212,6 +243,13 @@ const RDNA4: Target = Target {
     counter_scheme: CounterScheme::Split,
     cache: CacheScheme::Rdna4,
     barrier: BarrierKind::Split,
+    matrix: Some(MatrixUnit {
+        kind: MatrixKind::WmmaHalved,
+        f16: Opcode::VWmmaF32_16x16x16F16Gfx12,
+        bf16: Some(Opcode::VWmmaF32_16x16x16Bf16Gfx12),
+        i8: Opcode::VWmmaI32_16x16x16Iu8Gfx12,
+    }),
+    cycle_clock: CycleClock::Halves,
     ..RDNA3_5.with_more_vgprs().without(&[
         DotcF16, HalfRegisterSyntax, IeeeMode, LoadsWriteInOrder, ScratchSwizzleBug, ValuPartialForwardingHazard,
         ValuMaskWriteHazard,

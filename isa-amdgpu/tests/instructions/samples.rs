@@ -130,6 +130,8 @@ fn random_operand(rng: &mut Rng, target: &Target, slot: OperandInfo) -> Operand 
         Class::Sgpr => &[sgpr, sgpr, special],
         Class::Vgpr => &[vgpr],
         Class::Agpr => &[Operand::agprs(rng.u8(..), dwords)],
+        Class::Factor => &[vgpr, Operand::agprs(rng.u8(..), dwords)],
+        Class::Accumulator => &[vgpr, Operand::agprs(rng.u8(..), dwords), int, float],
         Class::Ssrc => &[sgpr, special, int, float, literal],
         Class::Vsrc => &[vgpr, vgpr, vgpr, sgpr, special, int, float, literal],
         Class::Mask => &[Operand::vcc(target), sgpr, special, Operand::Off],

@@ -171,6 +171,7 @@ fn sample(opcode: Opcode) -> Inst {
         Class::Literal => Operand::Literal(0),
         Class::Returned => OFF,
         Class::Offset => s(12),
+        Class::Factor | Class::Accumulator => Operand::vgprs(8, slot.ty.dwords()),
     };
     let operands: Vec<Operand> = info.operands.iter().enumerate().map(operand).collect();
     let simm16 = if info.has(Flag::HwReg) { HwReg::mode(0, 1).pack() } else { 0 };
