@@ -18,7 +18,7 @@ pub(super) struct Inst<'a> {
     pub mnemonic: &'a str,
     pub modifiers: Modifiers,
     /// As many as the form has; the rest mean nothing.
-    pub types: [Type; 3],
+    pub types: [Type; 4],
     pub operands: &'a [Operand<'a>],
 }
 
@@ -30,7 +30,7 @@ impl<'a> Inst<'a> {
 
     /// Whether any of these modifiers is present.
     pub fn has(&self, modifiers: Modifiers) -> bool {
-        self.modifiers & modifiers != Modifiers::NONE
+        !(self.modifiers & modifiers).is_empty()
     }
 
     pub fn check_operand_count(&self, count: usize) -> Result {
@@ -40,6 +40,11 @@ impl<'a> Inst<'a> {
         } else {
             Err(self.error(&format!("takes {count} operand{plural}, not {found}")))
         }
+    }
+
+    /// Checks that the number of operands lies in a range.
+    pub fn check_operand_range(&self, least: usize, most: usize) -> Result {
+        self.check_operand_count(self.operands.len().clamp(least, most))
     }
 
     /// The operands, which must be `N`.
@@ -57,8 +62,7 @@ impl<'a> Inst<'a> {
 #[derive(Clone, Copy)]
 enum Word {
     Type(Type),
-    /// The index of its bit.
-    Modifier(u8),
+    Modifier(&'static Modifiers),
 }
 
 struct Tables {
@@ -68,9 +72,11 @@ struct Tables {
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let types = Type::ALL.iter().map(|&ty| (ty.name(), Word::Type(ty)));
-    let modifiers = SPELLINGS.iter().flat_map(|&(modifier, names)| {
-        names.iter().map(move |&name| (name, Word::Modifier(modifier.0.trailing_zeros() as u8)))
-    });
+    // In reverse, so that a spelling keeps its first meaning.
+    let modifiers = SPELLINGS
+        .iter()
+        .rev()
+        .flat_map(|(modifier, names)| names.iter().map(move |&name| (name, Word::Modifier(modifier))));
     let mut forms = FxHashMap::<_, Vec<_>>::default();
     for form in FAMILIES.iter().copied().flatten() {
         forms.entry(form.opcode).or_default().push(form);
@@ -84,7 +90,7 @@ pub(super) fn decode<'a>(
 ) -> Result<(&'static Form, Inst<'a>)> {
     let tables = &*TABLES;
     let (opcode, words) = mnemonic_words(mnemonic);
-    let mut inst = Inst { mnemonic, modifiers: Modifiers::NONE, types: [Type::Pred; 3], operands };
+    let mut inst = Inst { mnemonic, modifiers: Modifiers::NONE, types: [Type::Pred; 4], operands };
     let Some(forms) = tables.forms.get(opcode) else {
         let unknown = || Problem::new(opcode, format!("unknown instruction {}", Quoted(opcode)));
         return Err(unsupported(&inst).unwrap_or_else(unknown));
@@ -97,12 +103,15 @@ pub(super) fn decode<'a>(
                 type_count += 1;
                 continue;
             }
-            Some(&Word::Modifier(index)) if !inst.has(Modifiers(1 << index)) => {
-                inst.modifiers.0 |= 1 << index;
-                continue;
+            Some(Word::Modifier(modifier)) => {
+                let modifier = modifier.after(inst.modifiers);
+                if !inst.has(modifier) {
+                    inst.modifiers = inst.modifiers.or(modifier);
+                    continue;
+                }
+                "repeated modifier"
             }
             Some(Word::Type(_)) => "one type too many:",
-            Some(Word::Modifier(_)) => "repeated modifier",
             None => "unknown or unsupported modifier",
         };
         let invalid = || Problem::new(word, format!("{fault} {} in `{opcode}`", Quoted(word)));
@@ -115,7 +124,7 @@ pub(super) fn decode<'a>(
     let candidates = typed.clone();
     match typed.find(|form| misfit(form, inst.modifiers).is_none()) {
         Some(form) => Ok((form, inst)),
-        None => Err(explain(&inst, opcode, types, candidates)),
+        None => Err(unsupported(&inst).unwrap_or_else(|| explain(&inst, opcode, types, candidates))),
     }
 }
 
@@ -126,7 +135,7 @@ fn unsupported(inst: &Inst) -> Option<Problem> {
     let words: Vec<_> = words.collect();
     let fits = |entry: &str| {
         let (name, mut modifier) = mnemonic_words(entry);
-        name == opcode && modifier.all(|word| words.contains(&word))
+        (name == opcode || name == "*") && modifier.all(|word| words.contains(&word))
     };
     let (family, _) = UNSUPPORTED.iter().find(|(_, entries)| entries.split(' ').any(fits))?;
     Some(inst.error("is not supported").note(format!("{family} are not implemented")))
@@ -141,13 +150,13 @@ enum Misfit {
 
 fn misfit(form: &Form, present: Modifiers) -> Option<Misfit> {
     let groups = || form.needs.iter().chain(form.allows);
-    let foreign = groups().fold(present.0, |rest, group| rest & !group.0);
-    if foreign != 0 {
-        return Some(Misfit::Foreign(Modifiers(foreign)));
+    let foreign = groups().fold(present, |rest, &group| rest.without(group));
+    if !foreign.is_empty() {
+        return Some(Misfit::Foreign(foreign));
     }
     let conflicting =
-        groups().map(|&group| present & group).find(|chosen| chosen.0 & chosen.0.wrapping_sub(1) != 0);
-    let missing = || form.needs.iter().copied().find(|&group| present & group == Modifiers::NONE);
+        groups().map(|&group| present & group).find(|chosen| !chosen.is_empty() && chosen.len() > 1);
+    let missing = || form.needs.iter().copied().find(|&group| (present & group).is_empty());
     conflicting.map(Misfit::Conflicting).or_else(|| missing().map(Misfit::Missing))
 }
 
@@ -160,8 +169,7 @@ fn explain(
     candidates: impl Iterator<Item = &'static Form>,
 ) -> Problem {
     let misfits: Vec<_> = candidates.filter_map(|form| misfit(form, inst.modifiers)).collect();
-    let distance =
-        |misfit: &&Misfit| if let Misfit::Foreign(foreign) = misfit { foreign.0.count_ones() } else { 0 };
+    let distance = |misfit: &&Misfit| if let Misfit::Foreign(foreign) = misfit { foreign.len() } else { 0 };
     let list =
         |set: Modifiers, joint| set.names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(joint);
     match misfits.iter().min_by_key(distance) {
@@ -175,12 +183,10 @@ fn explain(
             inst.error(&format!("cannot have {} together", list(chosen, " and ")))
         }
         Some(Misfit::Missing(_)) => {
-            let wanted =
-                misfits.iter().map(|misfit| if let Misfit::Missing(group) = misfit { group.0 } else { 0 });
-            inst.error(&format!(
-                "needs {}",
-                list(Modifiers(wanted.fold(0, |all, group| all | group)), " or ")
-            ))
+            let wanted = misfits
+                .iter()
+                .map(|misfit| if let Misfit::Missing(group) = misfit { *group } else { Modifiers::NONE });
+            inst.error(&format!("needs {}", list(wanted.fold(Modifiers::NONE, Modifiers::or), " or ")))
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Appends IR to the current block, with the few integer idioms that many instructions share.
 
 use ptx2gcn_midend::ir::{
-    self, Block, Builder, IntCond, IntOp, Local, Op, Sign, SsaBuilder, Terminator, Value,
+    self, Block, Builder, IntCond, IntOp, Local, Op, Sign, Special, SsaBuilder, Terminator, Value,
 };
 use smallvec::SmallVec;
 
@@ -65,6 +65,9 @@ impl Emitter {
                 return Some(args[0]);
             }
             (Op::Int(IntOp::And), _) if last == ty.mask() => return Some(args[0]),
+            (Op::Int(IntOp::And), _) if last == 0 => 0,
+            (Op::Int(IntOp::Or), Some(first)) => first | last,
+            (Op::Int(IntOp::ShrU), Some(first)) => first >> (last % u64::from(ty.bits())),
             (Op::Int(IntOp::And), Some(first)) => first & last,
             (Op::Int(IntOp::Xor), Some(first)) => first ^ last,
             (Op::Int(IntOp::Shl), Some(first)) => first << (last % u64::from(ty.bits())),
@@ -80,6 +83,15 @@ impl Emitter {
 
     pub fn word(&mut self, bits: u32) -> Value {
         self.constant(ir::Type::B32, bits.into())
+    }
+
+    pub fn fact(&mut self, special: Special) -> Value {
+        self.emit(Op::Special(special), special.ty(), &[])
+    }
+
+    /// An instruction without a result.
+    pub fn effect(&mut self, op: Op, args: &[Value]) {
+        self.emit(op, ir::Type::Void, args);
     }
 
     /// A constant of the type of `like`.

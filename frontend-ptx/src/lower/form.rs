@@ -68,8 +68,8 @@ macro_rules! forms {
             &[$($crate::lower::form::Form {
                 opcode: $opcode,
                 types: &[$(types::Types($(types::$ty.0)|+)),*],
-                needs: &[$(modifier::Modifiers($(modifier::$need.0)|+)),*],
-                allows: &[$(modifier::Modifiers($(modifier::$allow.0)|+)),*],
+                needs: &[$(modifier::Modifiers::NONE$(.or(modifier::$need))+),*],
+                allows: &[$(modifier::Modifiers::NONE$(.or(modifier::$allow))+),*],
                 action: $action,
             }),*]
         };

@@ -198,15 +198,15 @@ impl Lowerer<'_> {
         ty: Type,
         fit: Fit,
     ) -> Option<Result<Value>> {
-        let value = special::read(&mut self.e, text, name, selector)?;
-        // Old PTX reads the dimensions of a launch as 16 bits.
-        if fit.admits(Type::U32, ty) || selector.is_some() && fit.admits(Type::U16, ty) {
-            return Some(value.map(|value| self.e.resize(value, ir_type(ty), Sign::Unsigned)));
-        }
-        Some(
-            value
-                .and(Err(Problem::new(text, format!("`{text}` has type `.u32`, but `{ty}` is needed here")))),
-        )
+        let value = special::read(self, text, name, selector)?;
+        Some(value.and_then(|value| {
+            let own = if self.e.type_of(value) == ir::Type::B64 { Type::U64 } else { Type::U32 };
+            // Old PTX reads the dimensions of a launch as 16 bits.
+            if fit.admits(own, ty) || selector.is_some() && fit.admits(Type::U16, ty) {
+                return Ok(self.e.resize(value, ir_type(ty), Sign::Unsigned));
+            }
+            Err(Problem::new(text, format!("`{text}` has type `{own}`, but `{ty}` is needed here")))
+        }))
     }
 
     pub fn write(&mut self, operand: &Operand, ty: Type, value: Value) -> Result {
@@ -228,6 +228,13 @@ impl Lowerer<'_> {
         } else {
             self.write_fitting(operand, ty, fit, value)
         }
+    }
+
+    /// Writes a `.b32` to `d`, or to `d|p` together with a predicate.
+    pub fn write_flagged(&mut self, operand: &Operand, value: Value, flag: Value) -> Result {
+        let OperandKind::Pair(pair) = &operand.kind else { return self.write(operand, Type::B32, value) };
+        self.write_or_discard(&pair[0], Type::B32, Fit::Exact, value)?;
+        self.write_or_discard(&pair[1], Type::Pred, Fit::Exact, flag)
     }
 
     /// Reads `{a, b, ...}` or a vector register, or a scalar if there is one lane.

@@ -1,6 +1,6 @@
 //! Address operands: the addresses of names, and the places that loads and stores reach.
 
-use ptx2gcn_midend::ir::{self, Builder, IntOp, Op, Sign, Space, Value};
+use ptx2gcn_midend::ir::{self, Builder, IntOp, Named, Op, Sign, Space, Value};
 
 use super::Result;
 use super::decode::Inst;
@@ -33,6 +33,15 @@ impl Pointer {
             Ok(offset @ ..0x7fff_0000) => Self { space, base, offset },
             _ => Self { space, base: e.int_imm(IntOp::Add, base, offset as u64), offset: 0 },
         }
+    }
+
+    /// The whole address, as one value.
+    pub fn address(self, e: &mut Emitter) -> Value {
+        e.int_imm(IntOp::Add, self.base, i64::from(self.offset) as u64)
+    }
+
+    pub fn advanced(self, bytes: u32) -> Self {
+        Self { offset: self.offset + bytes as i32, ..self }
     }
 
     pub fn access(self, bytes: u32) -> ir::Access {
@@ -119,7 +128,33 @@ impl Lowerer<'_> {
 
     /// What `[base + offset]` or `array[index]` refers to.
     pub fn place(&mut self, inst: &Inst, operand: &Operand) -> Result<Place> {
-        let space = self.space_of(inst);
+        self.place_in(self.space_of(inst), inst, operand)
+    }
+
+    /// An address in `space` that lies in one of the `reachable` spaces, as far as its spelling shows.
+    pub fn pointer(
+        &mut self,
+        space: Space,
+        reachable: &[Space],
+        inst: &Inst,
+        operand: &Operand,
+    ) -> Result<Pointer> {
+        match self.place_in(space, inst, operand)? {
+            Place::Memory(pointer)
+                if pointer.space == Space::Generic || reachable.contains(&pointer.space) =>
+            {
+                Ok(pointer)
+            }
+            _ => {
+                let spaces: Vec<_> = reachable.iter().map(|space| space.name()).collect();
+                let message =
+                    format!("{} applies only to {} memory", Quoted(inst.mnemonic), spaces.join(" and "));
+                Err(Problem::new(operand.text, message))
+            }
+        }
+    }
+
+    fn place_in(&mut self, space: Space, inst: &Inst, operand: &Operand) -> Result<Place> {
         let (name, index, offset) = match &operand.kind {
             &OperandKind::Address(Some(name), offset) => (name, None, offset),
             OperandKind::Address(None, _) if space != Space::Local => {

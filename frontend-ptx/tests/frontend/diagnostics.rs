@@ -19,7 +19,7 @@ fn each_fault_gets_one_error() {
 #[test]
 fn one_run_reports_independent_faults_in_order() {
     let items = ".func f() {\n\tmov.b32 nothing, 0;\n}\n.const .f32 scale = 2;";
-    let body = "\tadd.u32 r0, r1, 1\n\tsub.u32 r0, d1, 1;\n\tld.u32 r0, [io;\n\tvote.any.pred p0, p1;";
+    let body = "\tadd.u32 r0, r1, 1\n\tsub.u32 r0, d1, 1;\n\tld.u32 r0, [io;\n\tmapa.u64 d0, d0, 1;";
     let source = module(items, body);
     insta::assert_snapshot!(render(&source, &translate(&source).unwrap_err()));
 }

@@ -1,12 +1,13 @@
-//! Atomics, fences and barriers.
+//! Atomics and fences.
 
 use ptx2gcn_midend::ir::{
-    self, Access, AtomicOp, Builder, FloatMode, FloatOp, IntCond, Op, Scope, Space, Value,
+    self, Access, AtomicOp, Builder, FloatMode, FloatOp, IntCond, IntOp, Op, Scope, Sign, Space, Value,
 };
 
+use super::float::extreme;
 use super::format::IEEE;
 use super::memory::{fence_if, relaxed, without_policy};
-use crate::ast::{Operand, Type};
+use crate::ast::{Operand, OperandKind, Type};
 use crate::lower::Result;
 use crate::lower::decode::Inst;
 use crate::lower::emit::{Emitter, Values, ir_type};
@@ -14,27 +15,32 @@ use crate::lower::form::forms;
 use crate::lower::function::Lowerer;
 use crate::lower::modifier::*;
 use crate::lower::operand::Fit;
-use crate::lower::place::Place;
-use crate::report::Problem;
+use crate::lower::place::Pointer;
 
 forms! {
     "atom" [B32 | B64] (AND | OR | XOR | EXCH) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY} => Effect(atom);
-    "atom" [B32 | B64] (CAS) {GLOBAL | SHARED, SEMANTICS, SCOPE}                                 => Effect(atom);
+    "atom" [BITS] (CAS) {GLOBAL | SHARED, SEMANTICS, SCOPE}                                      => Effect(atom);
     "atom" [INT32 | U64 | F32 | F64] (ADD) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY}     => Effect(atom);
-    "atom" [F16X2 | BF16X2] (ADD, NOFTZ) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY}       => Effect(atom);
+    "atom" [HALVES | BFLOATS] (ADD, NOFTZ) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY}     => Effect(atom);
     "atom" [INT32 | INT64] (MIN | MAX) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY}         => Effect(atom);
     "atom" [U32] (INC | DEC) {GLOBAL | SHARED, SEMANTICS, SCOPE, CACHE_POLICY}                   => Effect(atom);
+    "atom" [F32] (ADD, V2 | V4) {GLOBAL, SEMANTICS, SCOPE, CACHE_POLICY}                         => Effect(atom);
+    "atom" [F16 | BF16] (ADD | MIN | MAX, NOFTZ, VECTOR) {GLOBAL, SEMANTICS, SCOPE, CACHE_POLICY}      => Effect(atom);
+    "atom" [F16X2 | BF16X2] (ADD | MIN | MAX, NOFTZ, V2 | V4) {GLOBAL, SEMANTICS, SCOPE, CACHE_POLICY} => Effect(atom);
 
     "red" [B32 | B64] (AND | OR | XOR) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}        => Effect(reduce);
     "red" [INT32 | U64 | F32 | F64] (ADD) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}     => Effect(reduce);
-    "red" [F16X2 | BF16X2] (ADD, NOFTZ) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}       => Effect(reduce);
+    "red" [HALVES | BFLOATS] (ADD, NOFTZ) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}     => Effect(reduce);
     "red" [INT32 | INT64] (MIN | MAX) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}         => Effect(reduce);
     "red" [U32] (INC | DEC) {GLOBAL | SHARED, RELAXED | RELEASE, SCOPE, CACHE_POLICY}                   => Effect(reduce);
+    "red" [F32] (ADD, V2 | V4) {GLOBAL, RELAXED | RELEASE, SCOPE, CACHE_POLICY}                         => Effect(reduce);
+    "red" [F16 | BF16] (ADD | MIN | MAX, NOFTZ, VECTOR) {GLOBAL, RELAXED | RELEASE, SCOPE, CACHE_POLICY}      => Effect(reduce);
+    "red" [F16X2 | BF16X2] (ADD | MIN | MAX, NOFTZ, V2 | V4) {GLOBAL, RELAXED | RELEASE, SCOPE, CACHE_POLICY} => Effect(reduce);
 
-    "membar"  [] (CTA | GL | SYS) {}                         => Effect(fence);
-    "fence"   [] (SCOPE) {SC | ACQ_REL | ACQUIRE | RELEASE}  => Effect(fence);
-    "bar"     [] (SYNC) {CTA}                                => Effect(barrier);
-    "barrier" [] (SYNC) {CTA, ALIGNED}                       => Effect(barrier);
+    "membar" [] (CTA | GL | SYS) {}                        => Effect(fence);
+    "membar" [] (PROXY, ALIAS) {}                          => Effect(fence);
+    "fence"  [] (SCOPE) {SC | ACQ_REL | ACQUIRE | RELEASE} => Effect(fence);
+    "fence"  [] (PROXY, ALIAS) {}                          => Effect(fence);
 }
 
 fn atom(l: &mut Lowerer, inst: &Inst) -> Result {
@@ -45,7 +51,10 @@ fn atom(l: &mut Lowerer, inst: &Inst) -> Result {
         let [_, address, operand] = without_policy(l, inst)?;
         update(l, inst, address, &[operand])?
     };
-    l.write_or_discard(&inst.operands[0], inst.ty(), Fit::Exact, old)
+    match &inst.operands[0] {
+        Operand { kind: OperandKind::Sink, .. } => Ok(()),
+        target => l.write_vector(target, inst.ty(), Fit::Exact, &old),
+    }
 }
 
 fn reduce(l: &mut Lowerer, inst: &Inst) -> Result {
@@ -53,26 +62,40 @@ fn reduce(l: &mut Lowerer, inst: &Inst) -> Result {
     update(l, inst, address, &[operand]).map(drop)
 }
 
-/// Gives the old value.
-fn update(l: &mut Lowerer, inst: &Inst, address: &Operand, operands: &[&Operand]) -> Result<Value> {
+/// Gives the old value of each element. A vector is atomic only element by element.
+fn update(l: &mut Lowerer, inst: &Inst, address: &Operand, operands: &[&Operand]) -> Result<Values> {
     let (ty, scope) = (inst.ty(), inst.scope().unwrap_or(Scope::Device));
-    let pointer = match l.place(inst, address)? {
-        Place::Memory(pointer) if matches!(pointer.space, Space::Generic | Space::Global | Space::Shared) => {
-            pointer
-        }
-        _ => return Err(Problem::new(address.text, "atomics apply only to global and shared memory")),
-    };
-    let mut args = Values::from_elem(pointer.base, 1);
+    let pointer = l.pointer(l.space_of(inst), &[Space::Global, Space::Shared], inst, address)?;
+    let mut args = Values::new();
     for operand in operands {
-        args.push(l.read_vector(operand, ty, 1, Fit::Exact)?[0]);
+        args.extend(l.read_vector(operand, ty, inst.lanes(), Fit::Exact)?);
     }
-    let (e, access) = (&mut l.e, relaxed(pointer.access(ty.bytes()), scope));
-    fence_if(e, inst.has(RELEASE) || inst.has(ACQ_REL), scope);
-    let old = match ty.is_float() {
-        true => float_add(e, ty, access, args[0], args[1]),
-        false => e.emit(Op::Atomic(operation(inst), access), ir_type(ty), &args),
-    };
-    fence_if(e, inst.has(ACQUIRE) || inst.has(ACQ_REL), scope);
+    let (e, mut old) = (&mut l.e, Values::new());
+    fence_if(e, inst.has(RELEASE.or(ACQ_REL)), scope);
+    if ty.bits() == 16 && inst.lanes() == 1 {
+        old.push(update_half(e, inst, pointer, scope, &args));
+    } else if ty.is_float() {
+        let piece_bits = ty.bits().max(32);
+        for (index, terms) in (0..).zip(args.chunks((piece_bits / ty.bits()) as usize)) {
+            let access = relaxed(pointer.advanced(4 * index).access(piece_bits / 8), scope);
+            let term = e.pack(terms, ty.bits());
+            let found = retry(e, access, pointer.base, |e, found| match ty {
+                Type::F32 | Type::F64 => sum(e, ty, pointer, [found, term]),
+                _ => e.per_lane(Type::F16x2, &[found, term], |e, pair| {
+                    combine_halves(e, inst, [pair[0], pair[1]])
+                }),
+            });
+            old.extend((0..terms.len() as u32).map(|lane| e.unpack(found, lane, ty)));
+        }
+    } else {
+        args.insert(0, pointer.base);
+        old.push(e.emit(
+            Op::Atomic(operation(inst), relaxed(pointer.access(ty.bytes()), scope)),
+            ir_type(ty),
+            &args,
+        ));
+    }
+    fence_if(e, inst.has(ACQUIRE.or(ACQ_REL)), scope);
     Ok(old)
 }
 
@@ -92,53 +115,81 @@ fn operation(inst: &Inst) -> AtomicOp {
     operations.into_iter().find(|&(modifier, _)| inst.has(modifier)).map_or(AtomicOp::Add, |(_, op)| op)
 }
 
-/// A compare-and-swap loop. Some thread succeeds in every round, so it needs no fair scheduling.
-fn float_add(e: &mut Emitter, ty: Type, access: Access, base: Value, addend: Value) -> Value {
-    let (expected, first) = (e.ssa.declare(ir_type(ty)), e.load(access, base));
+/// A compare-and-swap loop, which gives the old value. Some thread succeeds in every round, so it needs no
+/// fair scheduling; the midend knows the loop by its exit test.
+pub(super) fn retry(
+    e: &mut Emitter,
+    access: Access,
+    base: Value,
+    updated: impl FnOnce(&mut Emitter, Value) -> Value,
+) -> Value {
+    let ty = access.value_type();
+    let (expected, first) = (e.ssa.declare(ty), e.load(access, base));
     e.write(expected, first);
-    let retry = e.function.add_block();
-    e.fall_into(retry);
+    let again = e.function.add_block();
+    e.fall_into(again);
     let old = e.read(expected);
-    let sum = |e: &mut Emitter, flush| {
-        e.per_lane(ty, &[old, addend], |e, lanes| {
-            let as_computed = if ty == Type::Bf16x2 { Type::Bf16 } else { Type::F32 };
-            let terms = [lanes[0], lanes[1]].map(|lane| e.widen(lane, as_computed));
-            let sum = e.float(FloatOp::Add, FloatMode { flush, ..IEEE }, &terms);
-            e.narrow(sum, as_computed, IEEE)
-        })
-    };
-    // An f32 sum flushes in global memory, but not in shared memory.
-    let new = match (ty, access.space) {
-        (Type::F32, Space::Generic) => {
-            let shared = e.emit(Op::InSpace(Space::Shared), ir::Type::B1, &[base]);
-            let (kept, flushed) = (sum(e, false), sum(e, true));
-            e.select(shared, kept, flushed)
-        }
-        _ => sum(e, ty == Type::F32 && access.space == Space::Global),
-    };
-    let found = e.emit(Op::Atomic(AtomicOp::CompareExchange, access), ir_type(ty), &[base, old, new]);
+    let new = updated(e, old);
+    let found = e.emit(Op::Atomic(AtomicOp::CompareExchange, access), ty, &[base, old, new]);
     e.write(expected, found);
     let lost = e.compare(IntCond::Ne, found, old);
-    e.branch(lost, true, retry);
+    e.branch(lost, true, again);
     found
+}
+
+/// Updates 16 bits through the word that holds them.
+fn update_half(e: &mut Emitter, inst: &Inst, pointer: Pointer, scope: Scope, args: &[Value]) -> Value {
+    let address = pointer.address(e);
+    let excess = e.int_imm(IntOp::And, address, 2);
+    let base = e.int(IntOp::Sub, address, excess);
+    let excess = e.resize(excess, ir::Type::B32, Sign::Unsigned);
+    let position = e.int_imm(IntOp::Shl, excess, 3);
+    let half_of = |e: &mut Emitter, word| {
+        let shifted = e.int(IntOp::ShrU, word, position);
+        e.extract(shifted, ir::Type::B16, 0)
+    };
+    let found = retry(e, relaxed(Access::new(pointer.space, 4), scope), base, |e, word| {
+        let old = half_of(e, word);
+        let new = if inst.has(CAS) {
+            let matches = e.compare(IntCond::Eq, old, args[0]);
+            e.select(matches, args[1], old)
+        } else {
+            combine_halves(e, inst, [old, args[0]])
+        };
+        let changes = e.int(IntOp::Xor, old, new);
+        let changes = e.resize(changes, ir::Type::B32, Sign::Unsigned);
+        let changes = e.int(IntOp::Shl, changes, position);
+        e.int(IntOp::Xor, word, changes)
+    });
+    half_of(e, found)
+}
+
+fn combine_halves(e: &mut Emitter, inst: &Inst, pair: [Value; 2]) -> Value {
+    match inst.modifiers & MIN.or(MAX) {
+        MIN => extreme(e, inst, FloatOp::Min, pair),
+        MAX => extreme(e, inst, FloatOp::Max, pair),
+        _ if inst.ty().lane() == Type::F16 => e.float(FloatOp::Add, IEEE, &pair),
+        _ => {
+            let terms = pair.map(|term| e.widen(term, Type::Bf16));
+            let sum = e.float(FloatOp::Add, IEEE, &terms);
+            e.narrow(sum, Type::Bf16, IEEE)
+        }
+    }
+}
+
+/// An f32 sum flushes in global memory, but not in shared memory.
+fn sum(e: &mut Emitter, ty: Type, pointer: Pointer, terms: [Value; 2]) -> Value {
+    let sum = |e: &mut Emitter, flush| e.float(FloatOp::Add, FloatMode { flush, ..IEEE }, &terms);
+    if ty == Type::F32 && pointer.space == Space::Generic {
+        let shared = e.emit(Op::InSpace(Space::Shared), ir::Type::B1, &[pointer.base]);
+        let (kept, flushed) = (sum(e, false), sum(e, true));
+        return e.select(shared, kept, flushed);
+    }
+    sum(e, ty == Type::F32 && pointer.space == Space::Global)
 }
 
 fn fence(l: &mut Lowerer, inst: &Inst) -> Result {
     inst.check_operand_count(0)?;
     fence_if(&mut l.e, true, inst.scope().unwrap_or(Scope::System));
-    Ok(())
-}
-
-/// Without a thread count every barrier awaits the whole block, so its number makes no difference.
-fn barrier(l: &mut Lowerer, inst: &Inst) -> Result {
-    if let [_, count] = inst.operands {
-        return Err(Problem::new(count.text, "barriers with a thread count are not supported"));
-    }
-    let [number] = inst.exactly()?;
-    let value = l.read(number, Type::U32)?;
-    if l.e.known(value).is_some_and(|number| number > 15) {
-        return Err(Problem::new(number.text, "barriers are numbered from 0 to 15"));
-    }
-    l.e.emit(Op::Barrier, ir::Type::Void, &[]);
     Ok(())
 }

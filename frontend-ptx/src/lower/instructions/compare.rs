@@ -40,7 +40,7 @@ forms! {
 
 /// Compares two scalars of type `ty`.
 pub(super) fn compare(e: &mut Emitter, inst: &Inst, ty: Type, a: Value, b: Value) -> Value {
-    let relation = inst.modifiers & Modifiers(FLOAT_ORDER.0 | UNSIGNED_ORDER.0);
+    let relation = inst.modifiers & FLOAT_ORDER.or(UNSIGNED_ORDER);
     if !ty.is_float() {
         let [unsigned, signed] = match relation {
             EQ => [IntCond::Eq; 2],
@@ -110,7 +110,7 @@ fn set_predicates(l: &mut Lowerer, inst: &Inst) -> Result {
 }
 
 fn set(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let [target, source, _] = inst.types;
+    let [target, source, ..] = inst.types;
     let width = if source.lane() == source { ir_type(target) } else { ir::Type::B16 };
     let truth = if target.is_float() { one(target.lane()) } else { u64::MAX };
     e.per_lane(source, &args[..2], |e, lanes| {

@@ -77,7 +77,7 @@ fn saturate(e: &mut Emitter, mut a: Value, source: Type, target: Type) -> Value 
 }
 
 fn integer_to_integer(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let [target, source, _] = inst.types;
+    let [target, source, ..] = inst.types;
     if inst.has(SAT) {
         let a = integer_source(e, args[0], source);
         return saturate(e, a, source, target);
@@ -94,7 +94,7 @@ fn saturate_float(e: &mut Emitter, inst: &Inst, a: Value) -> Value {
 }
 
 fn integer_to_float(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let [target, source, _] = inst.types;
+    let [target, source, ..] = inst.types;
     let (a, sign) = (integer_source(e, args[0], source), sign(source));
     let wide = ir_type(target).max(ir::Type::B32);
     // An integer that an f32 cannot hold is far beyond the range of f16.
@@ -114,7 +114,7 @@ fn integer_to_float(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
 }
 
 fn float_to_integer(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let [target, source, _] = inst.types;
+    let [target, source, ..] = inst.types;
     let a = low_part(e, args[0], source);
     let a = e.widen(a, source);
     let whole =
@@ -158,7 +158,7 @@ fn restrict(e: &mut Emitter, inst: &Inst, a: Value, target: Type) -> Value {
 }
 
 fn float_to_float(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let [target, source, _] = inst.types;
+    let [target, source, ..] = inst.types;
     let a = low_part(e, args[0], source);
     let a = e.widen(a, source);
     let result = match (target, source) {

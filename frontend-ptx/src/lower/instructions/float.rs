@@ -172,7 +172,7 @@ fn maximum(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
     e.per_lane(inst.ty(), args, |e, args| extreme(e, inst, FloatOp::Max, [args[0], args[1]]))
 }
 
-fn extreme(e: &mut Emitter, inst: &Inst, op: FloatOp, args: [Value; 2]) -> Value {
+pub(super) fn extreme(e: &mut Emitter, inst: &Inst, op: FloatOp, args: [Value; 2]) -> Value {
     let is_bfloat = inst.ty().lane() == Type::Bf16;
     let [a, b] = args.map(|arg| if is_bfloat { e.widen(arg, Type::Bf16) } else { arg });
     let compared = [a, b].map(|arg| if inst.has(XORSIGN) { e.float_abs(arg) } else { arg });

@@ -189,7 +189,7 @@ fn prefetch(l: &mut Lowerer, inst: &Inst) -> Result {
 
 /// A policy is opaque, and the accesses that take one ignore it.
 fn create_policy(l: &mut Lowerer, inst: &Inst) -> Result {
-    inst.check_operand_count(inst.operands.len().clamp(1, 2))?;
+    inst.check_operand_range(1, 2)?;
     inst.operands.get(1).map(|fraction| l.read(fraction, Type::F32)).transpose()?;
     let policy = l.e.constant(ir::Type::B64, 0);
     l.write(&inst.operands[0], Type::B64, policy)

@@ -1,55 +1,76 @@
 //! Special registers.
 
-use ptx2gcn_midend::ir::{self, Axis, Builder, IntOp, Op, Special, Value};
+use ptx2gcn_midend::ir::{self, Axis, Builder, Clock, IntOp, Op, Special, Value, WARP_SIZE};
 
 use crate::diagnostic::Quoted;
 use crate::lower::Result;
 use crate::lower::emit::Emitter;
+use crate::lower::function::Lowerer;
 use crate::lower::operand::lane_index;
 use crate::report::Problem;
 
-enum Register {
+#[derive(Clone, Copy)]
+pub(super) enum Register {
     /// Has `.x`, `.y` and `.z`.
     Dimensions(fn(Axis) -> Special),
     Scalar(fn(&mut Emitter) -> Value),
+    /// `%envreg0` to `%envreg31`, which NVIDIA's driver fills. They read as zero.
+    Environment,
     Unsupported,
 }
 
-/// The other special registers, without their trailing numbers.
-const UNSUPPORTED: &str = "%clock %clock_hi %globaltimer %globaltimer_lo %globaltimer_hi %envreg %pm %gridid %smid \
-    %nsmid %nwarpid %total_smem_size %aggr_smem_size %current_graph_exec %is_explicit_cluster %clusterid \
-    %nclusterid %cluster_ctaid %cluster_nctaid %cluster_ctarank %cluster_nctarank %reserved_smem_offset_ \
-    %reserved_smem_offset_begin %reserved_smem_offset_end %reserved_smem_offset_cap";
+pub(super) const REGISTERS: &[(&str, Register)] = {
+    use Register::*;
+    &[
+        ("%tid", Dimensions(Special::ThreadId)),
+        ("%ntid", Dimensions(Special::BlockDim)),
+        ("%ctaid", Dimensions(Special::BlockId)),
+        ("%nctaid", Dimensions(Special::GridDim)),
+        ("%laneid", Scalar(|e| e.fact(Special::LaneId))),
+        ("%warpid", Scalar(warp_index)),
+        ("%nwarpid", Scalar(|e| e.word(LARGEST_BLOCK / WARP_SIZE))),
+        ("%smid", Scalar(|e| e.fact(Special::ComputeUnit))),
+        ("%nsmid", Scalar(|e| e.word(Special::COMPUTE_UNITS))),
+        ("%dynamic_smem_size", Scalar(|e| e.fact(Special::DynamicSharedSize))),
+        ("%lanemask_eq", Scalar(|e| lane_mask(e, 1, false))),
+        ("%lanemask_ge", Scalar(|e| lane_mask(e, !0, false))),
+        ("%lanemask_gt", Scalar(|e| lane_mask(e, !1, false))),
+        ("%lanemask_lt", Scalar(|e| lane_mask(e, !0, true))),
+        ("%lanemask_le", Scalar(|e| lane_mask(e, !1, true))),
+        ("%clock", Scalar(|e| clock_half(e, Clock::Cycles, 0))),
+        ("%clock_hi", Scalar(|e| clock_half(e, Clock::Cycles, 32))),
+        ("%clock64", Scalar(|e| clock(e, Clock::Cycles))),
+        ("%globaltimer", Scalar(|e| clock(e, Clock::Nanoseconds))),
+        ("%globaltimer_lo", Scalar(|e| clock_half(e, Clock::Nanoseconds, 0))),
+        ("%globaltimer_hi", Scalar(|e| clock_half(e, Clock::Nanoseconds, 32))),
+    ]
+};
+
+/// The special registers that have no right value here, without their trailing numbers.
+pub(super) const UNSUPPORTED: &str = "%pm %gridid %total_smem_size %aggr_smem_size %current_graph_exec \
+    %is_explicit_cluster %clusterid %nclusterid %cluster_ctaid %cluster_nctaid %cluster_ctarank %cluster_nctarank \
+    %reserved_smem_offset_ %reserved_smem_offset_begin %reserved_smem_offset_end %reserved_smem_offset_cap";
+
+pub(super) const LARGEST_BLOCK: u32 = 1024;
 
 fn lookup(name: &str) -> Option<Register> {
-    use Register::*;
-    Some(match name {
-        "%tid" => Dimensions(Special::ThreadId),
-        "%ntid" => Dimensions(Special::BlockDim),
-        "%ctaid" => Dimensions(Special::BlockId),
-        "%nctaid" => Dimensions(Special::GridDim),
-        "%laneid" => Scalar(|e| fact(e, Special::LaneId)),
-        "%warpid" => Scalar(warp_index),
-        "%dynamic_smem_size" => Scalar(|e| fact(e, Special::DynamicSharedSize)),
-        "%lanemask_eq" => Scalar(|e| lane_mask(e, 1, false)),
-        "%lanemask_ge" => Scalar(|e| lane_mask(e, !0, false)),
-        "%lanemask_gt" => Scalar(|e| lane_mask(e, !1, false)),
-        "%lanemask_lt" => Scalar(|e| lane_mask(e, !0, true)),
-        "%lanemask_le" => Scalar(|e| lane_mask(e, !1, true)),
-        _ => {
-            let stem = name.trim_end_matches("_64").trim_end_matches(|c: char| c.is_ascii_digit());
-            return UNSUPPORTED.split(' ').any(|known| known == stem).then_some(Unsupported);
-        }
-    })
+    if let Some(&(_, register)) = REGISTERS.iter().find(|(known, _)| *known == name) {
+        return Some(register);
+    }
+    if let Some(number) = name.strip_prefix("%envreg") {
+        return (0..32).any(|known| number == known.to_string()).then_some(Register::Environment);
+    }
+    let stem = name.trim_end_matches("_64").trim_end_matches(|c: char| c.is_ascii_digit());
+    UNSUPPORTED.split(' ').any(|known| known == stem).then_some(Register::Unsupported)
 }
 
 pub(in crate::lower) fn is_special(name: &str) -> bool {
     lookup(name).is_some()
 }
 
-/// The `B32` value of the operand `text`; `None` if `name` is no special register.
+/// The value of the operand `text`; `None` if `name` is no special register.
 pub(in crate::lower) fn read(
-    e: &mut Emitter,
+    l: &mut Lowerer,
     text: &str,
     name: &str,
     selector: Option<&str>,
@@ -58,33 +79,50 @@ pub(in crate::lower) fn read(
     Some(match (lookup(name)?, selector.map(lane_index)) {
         (Register::Dimensions(along), Some(Some(lane))) => {
             match [Axis::X, Axis::Y, Axis::Z].get(lane as usize) {
-                Some(&axis) => Ok(fact(e, along(axis))),
-                None => Ok(e.word(0)),
+                Some(&axis) => Ok(l.e.fact(along(axis))),
+                None => Ok(l.e.word(0)),
             }
         }
         (Register::Dimensions(_), _) => refuse("needs `.x`, `.y` or `.z`"),
-        (Register::Scalar(value), None) => Ok(value(e)),
-        (Register::Scalar(_), Some(_)) => refuse("has no parts"),
+        (Register::Scalar(value), None) => Ok(value(&mut l.e)),
+        (Register::Environment, None) => Ok(environment(l, name)),
+        (Register::Scalar(_) | Register::Environment, Some(_)) => refuse("has no parts"),
         (Register::Unsupported, _) => refuse("is not supported"),
     })
 }
 
-fn fact(e: &mut Emitter, special: Special) -> Value {
-    e.emit(Op::Special(special), ir::Type::B32, &[])
+/// A cooperative launch passes the address of its grid's barrier in two of them.
+fn environment(l: &mut Lowerer, name: &str) -> Value {
+    if matches!(name, "%envreg1" | "%envreg2") {
+        let kind = if l.is_kernel { "kernel" } else { "function" };
+        let message = format!("the {kind} `{}` traps if it synchronises its whole grid", l.e.function.name);
+        let note = "`%envreg1` and `%envreg2` read as zero, as they do outside a cooperative launch";
+        l.report.add(Problem::warning(name, message).note(note));
+    }
+    l.e.word(0)
+}
+
+fn clock(e: &mut Emitter, clock: Clock) -> Value {
+    e.emit(Op::Clock(clock), ir::Type::B64, &[])
+}
+
+fn clock_half(e: &mut Emitter, which: Clock, position: u8) -> Value {
+    let reading = clock(e, which);
+    e.extract(reading, ir::Type::B32, position)
 }
 
 /// `pattern << lane`, or its complement.
 fn lane_mask(e: &mut Emitter, pattern: u32, inverted: bool) -> Value {
-    let (pattern, lane) = (e.word(pattern), fact(e, Special::LaneId));
+    let (pattern, lane) = (e.word(pattern), e.fact(Special::LaneId));
     let shifted = e.int(IntOp::Shl, pattern, lane);
     if inverted { e.not(shifted) } else { shifted }
 }
 
 /// The warp's position in its block.
 fn warp_index(e: &mut Emitter) -> Value {
-    let outermost = fact(e, Special::ThreadId(Axis::Z));
+    let outermost = e.fact(Special::ThreadId(Axis::Z));
     let thread = [Axis::Y, Axis::X].into_iter().fold(outermost, |outer, axis| {
-        let (size, position) = (fact(e, Special::BlockDim(axis)), fact(e, Special::ThreadId(axis)));
+        let (size, position) = (e.fact(Special::BlockDim(axis)), e.fact(Special::ThreadId(axis)));
         let start = e.int(IntOp::Mul, outer, size);
         e.int(IntOp::Add, start, position)
     });

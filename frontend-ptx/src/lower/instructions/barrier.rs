@@ -1,0 +1,71 @@
+//! The sixteen barriers of a block.
+
+use ptx2gcn_midend::ir::{self, Builder, IntCond, Op, WARP_SIZE};
+
+use super::special::LARGEST_BLOCK;
+use crate::ast::{Operand, Type};
+use crate::lower::Result;
+use crate::lower::decode::Inst;
+use crate::lower::emit::Values;
+use crate::lower::form::forms;
+use crate::lower::function::Lowerer;
+use crate::lower::modifier::{ALIGNED, AND, ARRIVE, POPC};
+use crate::report::Problem;
+
+forms! {
+    "bar"     [] (SYNC | ARRIVE) {CTA}              => Effect(|l, i| wait(l, i, true));
+    "bar"     [U32] (RED, POPC) {CTA}               => Effect(|l, i| reduce(l, i, true));
+    "bar"     [PRED] (RED, AND | OR) {CTA}          => Effect(|l, i| reduce(l, i, true));
+    "barrier" [] (SYNC | ARRIVE) {CTA, ALIGNED}     => Effect(|l, i| wait(l, i, i.has(ALIGNED)));
+    "barrier" [U32] (RED, POPC) {CTA, ALIGNED}      => Effect(|l, i| reduce(l, i, i.has(ALIGNED)));
+    "barrier" [PRED] (RED, AND | OR) {CTA, ALIGNED} => Effect(|l, i| reduce(l, i, i.has(ALIGNED)));
+}
+
+/// Reads `number [, count]`, and leaves out what is the IR's default.
+fn number_and_count(l: &mut Lowerer, inst: &Inst, operands: &[Operand]) -> Result<Values> {
+    let mut args = operands.iter().map(|operand| l.read(operand, Type::U32)).collect::<Result<Values>>()?;
+    let [number, count] = [0, 1].map(|index| l.e.known(*args.get(index)?));
+    if number.is_some_and(|number| number > 15) {
+        return Err(Problem::new(operands[0].text, "barriers are numbered from 0 to 15"));
+    }
+    match count {
+        // As ptxas has it, a count of zero is none.
+        Some(0) if !inst.has(ARRIVE) => args.truncate(1),
+        Some(count) if count == 0 || count % u64::from(WARP_SIZE) != 0 || count > LARGEST_BLOCK.into() => {
+            let message = "a barrier's thread count must be a multiple of 32, up to 1024";
+            return Err(Problem::new(operands[1].text, message));
+        }
+        _ => {}
+    }
+    if args.len() == 1 && number == Some(0) {
+        args.clear();
+    }
+    Ok(args)
+}
+
+fn wait(l: &mut Lowerer, inst: &Inst, aligned: bool) -> Result {
+    inst.check_operand_range(1 + usize::from(inst.has(ARRIVE)), 2)?;
+    let args = number_and_count(l, inst, inst.operands)?;
+    if aligned {
+        l.e.effect(Op::Aligned, &[]);
+    }
+    l.e.effect(if inst.has(ARRIVE) { Op::Arrive } else { Op::Barrier }, &args);
+    Ok(())
+}
+
+/// `.and` holds if no thread objects.
+fn reduce(l: &mut Lowerer, inst: &Inst, aligned: bool) -> Result {
+    inst.check_operand_range(3, 4)?;
+    let last = inst.operands.len() - 1;
+    let mut args = number_and_count(l, inst, &inst.operands[1..last])?;
+    let predicate = l.read(&inst.operands[last], Type::Pred)?;
+    args.insert(0, if inst.has(AND) { l.e.not(predicate) } else { predicate });
+    if aligned {
+        l.e.effect(Op::Aligned, &[]);
+    }
+    let mut result = l.e.emit(Op::BarrierCount, ir::Type::B32, &args);
+    if !inst.has(POPC) {
+        result = l.e.compare_imm(if inst.has(AND) { IntCond::Eq } else { IntCond::Ne }, result, 0);
+    }
+    l.write(&inst.operands[0], inst.ty(), result)
+}
