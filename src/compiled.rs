@@ -1,5 +1,7 @@
 //! What a compilation gives.
 
+use std::fmt;
+
 use ptx2gcn_isa_amdgpu::{Target, object};
 
 use crate::Diagnostic;
@@ -16,6 +18,25 @@ pub struct Compiled {
     pub kernels: Vec<Kernel>,
     /// What was doubtful about the input.
     pub warnings: Vec<Diagnostic>,
+    /// The kernels that [`Options::keep_going`](crate::Options::keep_going) has left out.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A kernel that could not be compiled. It displays as one line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// Its name, as in the PTX.
+    pub name: String,
+    /// An error in it, or in something that it uses.
+    pub reason: Diagnostic,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.reason.position.map_or(String::new(), |(line, _)| format!("line {line}: "));
+        write!(f, "left out `{}`: {line}{}", self.name, self.reason.message)
+    }
 }
 
 /// A kernel's interface, and the resources that it needs.

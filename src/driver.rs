@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use ptx2gcn_frontend_ptx::{self as frontend, Span};
+use ptx2gcn_frontend_ptx::{self as frontend, Settings, Span};
 use ptx2gcn_isa_amdgpu::object;
 use ptx2gcn_midend::ir::{Function, FunctionId, Location, Module};
 use ptx2gcn_midend::pipeline::{Halt, Observer, Pipeline, Watch};
 
+use crate::selection::{Selection, no_such_kernel};
 use crate::variables::Variables;
 use crate::workers::Workers;
-use crate::{Compiled, Diagnostic, Error, Kernel, Options, native};
+use crate::{Compiled, Diagnostic, Error, Kernel, LeftOut, Options, native};
 
 /// Why a kernel gave no code.
 pub(crate) enum Failure {
@@ -49,6 +50,8 @@ pub(crate) struct Session<'a> {
     pub options: &'a Options,
     pub colour: bool,
     pub warnings: Vec<Diagnostic>,
+    pub left_out: Vec<LeftOut>,
+    pub selection: Selection<'a>,
     pub trace: Trace,
     watch: Watch,
     workers: Workers,
@@ -59,16 +62,25 @@ pub(crate) fn kernels(module: &Module) -> Vec<FunctionId> {
     defined.map(|(id, _)| id).collect()
 }
 
+/// The text of a file, with line ends that the front end and the diagnostics know.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+}
+
 impl<'a> Session<'a> {
     pub(crate) fn new(source: &'a [u8], options: &'a Options, watch: Watch) -> Self {
         Self {
-            source: encoding_rs::UTF_8.decode(source).0,
+            source: decode(source),
             inputs: vec![(options.source_name.clone(), 0)],
             options,
             colour: false,
             warnings: Vec::new(),
+            left_out: Vec::new(),
+            selection: Selection::new(&options.kernels),
             trace: Trace::default(),
-            watch,
+            // The timings also tell how far a kernel came before a panic.
+            watch: Watch { time_passes: true, ..watch },
             workers: Workers::new(options.jobs),
         }
     }
@@ -77,39 +89,104 @@ impl<'a> Session<'a> {
     pub(crate) fn add_input(&mut self, name: String, ptx: &[u8]) {
         self.source += "\n";
         self.inputs.push((name, self.source.len()));
-        self.source.to_mut().push_str(&encoding_rs::UTF_8.decode(ptx).0);
+        self.source.to_mut().push_str(&decode(ptx));
     }
 
     /// Reads the source as PTX.
     pub(crate) fn translate(&mut self) -> Result<Module, Error> {
         let (start, source) = (Instant::now(), &*self.source);
         let starts: Vec<_> = self.inputs.iter().map(|&(_, start)| start).collect();
+        let takes = |name: &str| self.selection.takes(name);
+        let wanted = (!self.selection.is_everything()).then_some(&takes as _);
+        let link = |parallel| frontend::link_partly(source, &starts, Settings { parallel, kernels: wanted });
         let translation = match self.workers.pool(|| source.matches(".entry").count()) {
-            Some(pool) => pool.install(|| frontend::link(source, &starts, true)),
-            None => frontend::link(source, &starts, false),
+            Some(pool) => pool.install(|| link(true)),
+            None => link(false),
         };
-        let translation = translation.map_err(|errors| Error::Input(self.diagnostics(errors)))?;
+        let (translation, damage) = translation.map_err(|errors| Error::Input(self.diagnostics(errors)))?;
         self.trace.timings.push(("front-end", start.elapsed()));
         self.trace.ptx_instructions = translation.instruction_count;
         self.warnings = self.diagnostics(translation.warnings);
+        self.check_selection()?;
+        self.tolerate(damage, kernels(&translation.module).len())?;
         Ok(translation.module)
+    }
+
+    /// Refuses a name that met no kernel, unless another module may have that.
+    pub(crate) fn check_selection(&self) -> Result<(), Error> {
+        let absent = self.selection.absent().filter(|_| !self.options.kernels_may_be_absent);
+        let errors =
+            Vec::from_iter(absent.map(|name| frontend::Diagnostic::error(None, no_such_kernel(name))));
+        if errors.is_empty() { Ok(()) } else { Err(Error::Input(self.diagnostics(errors))) }
     }
 
     /// Compiles every kernel, and writes the code object.
     pub(crate) fn compile(&mut self, module: &Module) -> Result<Compiled, Error> {
         self.options.check().map_err(Error::Options)?;
-        #[cfg(feature = "llvm")]
-        if self.options.backend == crate::Backend::Llvm {
-            return crate::llvm::compile(self, module);
+        let (warnings, left_out) = (self.warnings.len(), self.left_out.len());
+        let compiled = match self.options.backend {
+            #[cfg(feature = "llvm")]
+            crate::Backend::Llvm => self.compile_whole(module, crate::llvm::compile),
+            _ => self.compile_natively(module),
+        };
+        let compiled = compiled.map(|compiled| Compiled {
+            warnings: self.warnings.clone(),
+            left_out: self.left_out.clone(),
+            ..compiled
+        });
+        // The same module may go on to another GPU, with other refusals.
+        self.warnings.truncate(warnings);
+        self.left_out.truncate(left_out);
+        compiled
+    }
+
+    /// Runs a back end that refuses a module as a whole. To keep going, it finds the kernels at fault by halving.
+    #[cfg(feature = "llvm")]
+    fn compile_whole(
+        &mut self,
+        module: &Module,
+        back_end: fn(&mut Session, &Module) -> Result<Compiled, Error>,
+    ) -> Result<Compiled, Error> {
+        let first_error = match back_end(self, module) {
+            Err(error @ Error::Input(_)) if self.options.keep_going => error,
+            result => return result,
+        };
+        let all = kernels(module);
+        let only = |kept: &[FunctionId]| {
+            let mut part = module.clone();
+            let dropped = all.iter().filter(|id| kept.binary_search(id).is_err());
+            dropped.for_each(|&id| frontend::remove_body(&mut part.functions[id]));
+            part
+        };
+        let (mut pending, mut sound) = (vec![&all[..]], Vec::new());
+        while let Some(group) = pending.pop() {
+            match (back_end(self, &only(group)), group) {
+                (Ok(_), _) => sound.extend(group),
+                (Err(Error::Input(errors)), &[id]) => {
+                    let name = module.functions[id].name.clone();
+                    self.left_out.extend(errors.into_iter().next().map(|reason| LeftOut { name, reason }));
+                }
+                (Err(Error::Input(_)), [_, ..]) => {
+                    let (first, second) = group.split_at(group.len() / 2);
+                    pending.extend([second, first]);
+                }
+                (Err(error), _) => return Err(error),
+            }
         }
+        if sound.is_empty() { Err(first_error) } else { back_end(self, &only(&sound)) }
+    }
+
+    fn compile_natively(&mut self, module: &Module) -> Result<Compiled, Error> {
         let (options, variables) = (self.options, Variables::new(module));
         let target = &options.target.native().map_err(Error::Options)?;
         let contents = variables.contents().map_err(|failure| self.error([("", failure)]))?;
-        let compiled = self.for_each(module, &kernels(module), |pipeline, id, mut function, observer| {
-            pipeline.run(&mut function, observer)?;
-            let mut compiled = native::compile_kernel(pipeline, id, function, options, observer)?;
-            variables.renumber(&mut compiled.kernel).map(|()| compiled)
-        })?;
+        let (compiled, failures) =
+            self.try_each(module, &kernels(module), |pipeline, id, mut function, observer| {
+                pipeline.run(&mut function, observer)?;
+                let mut compiled = native::compile_kernel(pipeline, id, function, options, observer)?;
+                variables.renumber(&mut compiled.kernel).map(|()| compiled)
+            });
+        self.tolerate(self.damage(failures)?, compiled.len())?;
         let (kernels, bodies, locations): (Vec<_>, Vec<_>, _) =
             compiled.into_iter().map(|one| (one.kernel, one.listing, one.locations)).collect();
         self.trace.locations = locations;
@@ -123,16 +200,28 @@ impl<'a> Session<'a> {
         let assembly = assembly.transpose().map_err(unwritable)?;
         self.trace.timings.push(("write-object", start.elapsed()));
         let kernels = kernels.iter().map(|kernel| Kernel::new(kernel, target)).collect();
-        Ok(Compiled { code_object, assembly, kernels, warnings: self.warnings.clone() })
+        Ok(Compiled { code_object, assembly, kernels, warnings: Vec::new(), left_out: Vec::new() })
     }
 
-    /// Hands a copy of each of these functions to `work`, in parallel. Gives all results or all errors.
+    /// As [`Self::try_each`], but gives all results or all errors.
+    #[cfg(any(feature = "cli", feature = "llvm"))]
     pub(crate) fn for_each<R: Send>(
         &mut self,
         module: &Module,
         functions: &[FunctionId],
         work: impl Fn(Pipeline, FunctionId, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
     ) -> Result<Vec<R>, Error> {
+        let (results, failures) = self.try_each(module, functions, work);
+        if failures.is_empty() { Ok(results) } else { Err(self.error(failures)) }
+    }
+
+    /// Hands a copy of each of these functions to `work`, in parallel. A failure comes with the function's name.
+    fn try_each<'m, R: Send>(
+        &mut self,
+        module: &'m Module,
+        functions: &[FunctionId],
+        work: impl Fn(Pipeline, FunctionId, Function, &mut Observer) -> Result<R, Failure> + Send + Sync,
+    ) -> (Vec<R>, Vec<(&'m str, Failure)>) {
         let capabilities = self
             .options
             .target
@@ -147,7 +236,9 @@ impl<'a> Session<'a> {
                 AssertUnwindSafe(|| work(pipeline, id, module.functions[id].clone(), &mut observer));
             let result = catch_unwind(attempt).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
-                Err(Failure::Bug(text.or(panic.downcast_ref().copied()).unwrap_or("a panic").to_owned()))
+                let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+                let last = observer.timings.last().map_or("front-end", |&(pass, _)| pass);
+                Err(Failure::Bug(format!("the pass after `{last}` failed: {text}")))
             });
             (result, observer.timings, observer.printed)
         });
@@ -160,29 +251,7 @@ impl<'a> Session<'a> {
                 Err(failure) => failures.push((module.functions[id].name.as_str(), failure)),
             }
         }
-        if failures.is_empty() { Ok(results) } else { Err(self.error(failures)) }
-    }
-
-    /// The error for the failures of some kernels, given with their names.
-    pub(crate) fn error<'k>(&self, failures: impl IntoIterator<Item = (&'k str, Failure)>) -> Error {
-        let mut refusals = Vec::new();
-        for (kernel, failure) in failures {
-            let message = match failure {
-                Failure::Refused { location, message } => {
-                    // Kernels that inline one function all fail at the same place.
-                    let refusal =
-                        frontend::Diagnostic::error(Span::word_at(&self.source, location.0), message);
-                    if refusals.len() < frontend::limits::DIAGNOSTICS && !refusals.contains(&refusal) {
-                        refusals.push(refusal);
-                    }
-                    continue;
-                }
-                Failure::Halted(halt) => halt.to_string(),
-                Failure::Bug(message) => message,
-            };
-            return Error::Internal { kernel: kernel.to_owned(), message };
-        }
-        Error::Input(self.diagnostics(refusals))
+        (results, failures)
     }
 
     pub(crate) fn diagnostics(&self, found: Vec<frontend::Diagnostic>) -> Vec<Diagnostic> {

@@ -25,13 +25,17 @@ mod error;
 mod llvm;
 mod native;
 mod options;
+mod refusals;
+mod selection;
 mod target;
 mod variables;
 mod workers;
 
-pub use compiled::{Compiled, Kernel, Parameter};
+pub use compiled::{Compiled, Kernel, LeftOut, Parameter};
 pub use error::{Diagnostic, Error};
 pub use options::{Backend, OptLevel, Options};
+#[doc(hidden)]
+pub use selection::names_kernel;
 pub use target::{Target, UnknownTarget};
 
 /// Compiles a PTX module, in UTF-8 or with a byte-order mark, to a code object that holds all its kernels.

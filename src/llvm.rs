@@ -18,6 +18,7 @@ pub(crate) fn compile(session: &mut Session, module: &Module) -> Result<Compiled
         assembly: output.assembly,
         kernels: output.kernels.into_iter().map(|kernel| describe(kernel, options.target)).collect(),
         warnings: session.warnings.clone(),
+        left_out: Vec::new(),
     })
 }
 

@@ -58,6 +58,9 @@ pub struct Options {
     pub(crate) jobs: usize,
     pub(crate) assembly: bool,
     pub(crate) source_name: String,
+    pub(crate) keep_going: bool,
+    pub(crate) kernels: Vec<String>,
+    pub(crate) kernels_may_be_absent: bool,
     /// A debugging switch that forces spills.
     pub(crate) register_limit: Option<u32>,
     pub(crate) verify: bool,
@@ -78,6 +81,9 @@ impl Options {
             jobs: 0,
             assembly: false,
             source_name: "<ptx>".to_owned(),
+            keep_going: false,
+            kernels: Vec::new(),
+            kernels_may_be_absent: false,
             register_limit: None,
             verify: pipeline::Watch::default().verify,
         }
@@ -124,6 +130,27 @@ impl Options {
     /// What diagnostics call the input.
     pub fn source_name(self, name: impl Into<String>) -> Self {
         Self { source_name: name.into(), ..self }
+    }
+
+    /// Whether to leave out the kernels that cannot be compiled, and list them in
+    /// [`Compiled::left_out`](crate::Compiled::left_out). It is still an error if none remains. The default is no.
+    pub fn keep_going(self, keep_going: bool) -> Self {
+        Self { keep_going, ..self }
+    }
+
+    /// Compiles this kernel and those of other such calls alone; errors in the rest do not matter.
+    ///
+    /// `name` is as in the PTX, or demangled. Then it may lack namespaces, template arguments and parameters, and
+    /// means every kernel that fits. It is an error if none does.
+    pub fn kernel(mut self, name: impl Into<String>) -> Self {
+        self.kernels.push(name.into());
+        self
+    }
+
+    /// For the project's own crates, and no part of the API: the named kernels may be in other modules.
+    #[doc(hidden)]
+    pub fn kernels_may_be_absent(self, kernels_may_be_absent: bool) -> Self {
+        Self { kernels_may_be_absent, ..self }
     }
 
     /// For the project's own tests, and no part of the API: forces spills, and says whether the verifiers run.

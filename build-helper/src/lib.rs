@@ -41,6 +41,8 @@ pub struct Build {
     targets: Vec<String>,
     max_threads: Option<u32>,
     stack_size: Option<u32>,
+    kernels: Vec<String>,
+    keep_going: bool,
     ptx_arch: Option<String>,
     includes: Vec<PathBuf>,
     defines: Vec<(String, Option<String>)>,
@@ -96,6 +98,19 @@ impl Build {
     /// The bytes per thread that recursion may use. The default is 4096.
     pub fn stack_size(&mut self, bytes: u32) -> &mut Self {
         self.stack_size = Some(bytes);
+        self
+    }
+
+    /// Compiles this kernel and those of other such calls alone, in whichever files have them. `name` is as in
+    /// the PTX, or as in C++, where it may lack namespaces, template arguments and parameters.
+    pub fn kernel(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.kernels.push(name.as_ref().into());
+        self
+    }
+
+    /// Whether to leave out the kernels that cannot be compiled, each with a warning. The default is no.
+    pub fn keep_going(&mut self, keep_going: bool) -> &mut Self {
+        self.keep_going = keep_going;
         self
     }
 
@@ -155,7 +170,13 @@ impl Build {
         std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         let sources = inputs::sources(self, cargo, &folder)?;
         let compiled = sources.iter().map(|source| objects::compile(self, cargo, &folder, source, &targets));
-        let text = generate::rust(name, &targets, &Error::gather(compiled)?);
+        let modules = Error::gather(compiled)?;
+        let kernels = || modules.iter().flat_map(|module| &module.kernels);
+        let is_absent = |name: &&String| !kernels().any(|kernel| ptx2gcn::names_kernel(name, &kernel.name));
+        if let Some(absent) = self.kernels.iter().find(is_absent) {
+            return Err(Error::settings(format!("no file has a kernel `{absent}` that compiles")));
+        }
+        let text = generate::rust(name, &targets, &modules);
         stamp::write_if_changed(&cargo.out_dir.join(format!("{name}.rs")), text.as_bytes())
     }
 }

@@ -1,5 +1,6 @@
 //! Compiles a module for each GPU, and bundles the code objects.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::ops::Range;
@@ -61,14 +62,17 @@ pub fn compile<'a>(
     let ids = Vec::from_iter(targets.iter().map(Target::to_string));
     // Windows has no colon in a file name.
     let file_name = |id: &str| format!("{}.{}.hsaco", source.constant, id.replace(':', "_"));
-    let (mut objects, mut warnings) = (Vec::new(), String::new());
+    let (mut objects, mut warnings) = (Vec::new(), Vec::new());
     for (&target, id) in targets.iter().zip(&ids) {
         let path = folder.join(file_name(id));
-        // The warnings are about the PTX, and so the same for every target.
-        warnings = update(&path, source, options(build, target).source_name(&source.origin), cargo)?;
+        let text = update(&path, source, options(build, target).source_name(&source.origin), cargo)?;
+        // Most warnings are about the PTX, and so the same for every target.
+        if !warnings.contains(&text) {
+            warnings.push(text);
+        }
         objects.push(fs::read(&path).map_err(Error::io("read", &path))?);
     }
-    cargo.warn(&warnings);
+    cargo.warn(&warnings.concat());
 
     let (image, ranges) = if let [only] = &objects[..] {
         (file_name(&ids[0]), Vec::from_iter(std::iter::once(0..only.len())))
@@ -79,13 +83,21 @@ pub fn compile<'a>(
         write_if_changed(&folder.join(&name), &bytes)?;
         (name, ranges)
     };
-    let object = CodeObject::parse(&objects[0]).map_err(|e| Error::new(ErrorKind::Compile, e.to_string()))?;
-    let kernels = object.kernels.into_iter().map(|kernel| kernel.metadata).collect();
+    let parse = |bytes| CodeObject::parse(bytes).map_err(|e| Error::new(ErrorKind::Compile, e.to_string()));
+    let mut kernels = Vec::from_iter(parse(&objects[0])?.kernels.into_iter().map(|kernel| kernel.metadata));
+    // Only the kernels that every GPU has are described.
+    for object in objects[1..].iter().filter(|_| build.keep_going) {
+        let names =
+            BTreeSet::from_iter(parse(object)?.kernels.into_iter().map(|kernel| kernel.metadata.name));
+        kernels.retain(|kernel| names.contains(&kernel.name));
+    }
     Ok(Module { source, image, ranges, kernels })
 }
 
 fn options(build: &Build, target: Target) -> Options {
     let options = build.max_threads.into_iter().fold(Options::new(target), Options::max_threads);
+    let options = build.kernels.iter().fold(options.kernels_may_be_absent(true), Options::kernel);
+    let options = options.keep_going(build.keep_going);
     build.stack_size.into_iter().fold(options, Options::stack_size)
 }
 
@@ -102,6 +114,8 @@ fn update(path: &Path, source: &Source, options: Options, cargo: &Cargo) -> Resu
         _ => Error::new(ErrorKind::Compile, error.to_string()),
     })?;
     fs::write(path, compiled.code_object).map_err(Error::io("write", path))?;
-    let warnings = String::from_iter(compiled.warnings.iter().map(|warning| format!("{warning}\n")));
+    let left_out = compiled.left_out.iter().map(|kernel| format!("{}: {kernel}\n", source.origin));
+    let warnings =
+        String::from_iter(compiled.warnings.iter().map(|warning| format!("{warning}\n")).chain(left_out));
     stamp.record(&inputs, &warnings).map(|()| warnings)
 }

@@ -223,3 +223,23 @@ fn cuda_source_follows_its_headers_and_keeps_its_defines() {
     package.build(&build, &[("PATH", &path)]).unwrap();
     assert!(holds(b"second.kd"));
 }
+
+#[test]
+fn kernels_can_be_chosen_or_left_out() {
+    let package = Package::new();
+    let files = [
+        package.write("a.ptx", ptx("good") + ".entry bad() { nonsense; }"),
+        package.write("b.ptx", ptx("other")),
+    ];
+    let build = || gfx900().files(&files).clone();
+    let names = || {
+        package.run("2021", r#"for m in k::modules() { for k in m.kernels() { print!("{} ", k.name()); } }"#)
+    };
+    package.refuses(&build(), &[], ErrorKind::Compile, &["affects the kernel `bad`"]);
+    let lines = package.build(build().keep_going(true), &[]).unwrap();
+    assert!(lines.iter().any(|line| line.contains("warning=a.ptx: left out `bad`: line 5")), "{lines:?}");
+    assert_eq!(names(), "good other ");
+    package.build(build().kernel("good"), &[]).unwrap();
+    assert_eq!(names(), "good ");
+    package.refuses(build().kernel("good").kernel("absent"), &[], ErrorKind::Settings, &["`absent`"]);
+}

@@ -11,9 +11,12 @@ mod lower;
 mod parse;
 mod report;
 
-pub use diagnostic::{Diagnostic, Severity, Span};
+pub use diagnostic::{Diagnostic, Quoted, Severity, Span};
+pub use lower::link::remove_body;
+pub use lower::partial::{Damage, Refusal};
 use ptx2gcn_midend::ir;
 use report::Report;
+pub use report::capped;
 
 /// A PTX module as IR.
 #[derive(Clone, Debug)]
@@ -32,8 +35,29 @@ pub fn translate(source: &str) -> Result<Translation, Vec<Diagnostic>> {
 }
 
 /// Translates and links the modules that start at these ascending offsets of one text, the first at 0.
-/// If `parallel`, it spreads the function bodies over rayon's current pool, with the same result.
 pub fn link(source: &str, starts: &[usize], parallel: bool) -> Result<Translation, Vec<Diagnostic>> {
+    let (translation, damage) = link_partly(source, starts, Settings { parallel, kernels: None })?;
+    if damage.refusals.is_empty() {
+        return Ok(translation);
+    }
+    Err(capped(damage.refusals.into_iter().map(|refusal| refusal.error).collect(), "errors"))
+}
+
+/// How [`link_partly`] works.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    /// Whether to spread the function bodies over rayon's current pool. The result is the same.
+    pub parallel: bool,
+    /// Picks kernels by name. The others are only declared, and errors that the chosen never meet are dropped.
+    pub kernels: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
+}
+
+/// As [`link`], but an error within a function or variable only takes out that, and all that uses it.
+pub fn link_partly(
+    source: &str,
+    starts: &[usize],
+    settings: Settings,
+) -> Result<(Translation, Damage), Vec<Diagnostic>> {
     let mut report = Report::new(source);
     let ends = starts.iter().skip(1).copied().chain([source.len()]);
     let trees: Vec<_> = starts
@@ -42,10 +66,15 @@ pub fn link(source: &str, starts: &[usize], parallel: bool) -> Result<Translatio
         .map(|(&start, end)| parse::module(&source[start..end], &mut report))
         .collect();
     let trees = trees.into_iter().collect::<Option<Vec<_>>>();
-    let lowered = trees.map(|trees| lower::module(source, &trees, parallel, &mut report));
+    let lowering = trees.map(|trees| lower::module(source, &trees, settings, &mut report));
+    let lower::Lowering { mut module, instruction_count, mut faults } = lowering.unwrap_or_default();
+    faults.sort_by_key(|(_, error)| error.span);
+    if report.has_errors() {
+        faults.drain(..).for_each(|(_, error)| report.push(error));
+    }
     let warnings = report.finish()?;
-    let (module, instruction_count) = lowered.unwrap_or_default();
-    Ok(Translation { module, warnings, instruction_count })
+    let damage = lower::partial::remove_faulty(&mut module, &faults, settings.kernels.is_some());
+    Ok((Translation { module, warnings, instruction_count }, damage))
 }
 
 /// Checks the syntax alone. Gives the tree, and the body of each function that has one, in order.

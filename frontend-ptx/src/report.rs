@@ -7,7 +7,7 @@ use crate::limits;
 
 /// A diagnostic whose place is still the address of a slice of the source, since slices are all that the
 /// parser and the lowering hold. [`Report::add`] turns it into a span.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Problem(Option<Box<(Range<usize>, Diagnostic)>>);
 
 impl Problem {
@@ -48,12 +48,20 @@ impl Report {
     }
 
     pub fn add(&mut self, problem: Problem) {
-        if let Some(placed) = problem.0 {
-            let (at, diagnostic) = *placed;
-            let [start, end] =
-                [at.start, at.end].map(|address| address.wrapping_sub(self.source_address) as u32);
-            self.push(Diagnostic { span: Some(Span { start, end }), ..diagnostic });
+        if let Some(diagnostic) = self.place(problem) {
+            self.push(diagnostic);
         }
+    }
+
+    /// `None` for a mere consequence.
+    pub fn place(&self, problem: Problem) -> Option<Diagnostic> {
+        let (at, diagnostic) = *problem.0?;
+        let [start, end] = [at.start, at.end].map(|address| address.wrapping_sub(self.source_address) as u32);
+        Some(Diagnostic { span: Some(Span { start, end }), ..diagnostic })
+    }
+
+    pub fn take_errors(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.errors)
     }
 
     /// The value of a result, or `None` once its problem is added.
@@ -62,7 +70,7 @@ impl Report {
     }
 
     /// A repeated message is left out, so that one misspelt declaration is one error.
-    fn push(&mut self, diagnostic: Diagnostic) {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
         let list = match diagnostic.severity {
             Severity::Error => &mut self.errors,
             Severity::Warning => &mut self.warnings,
@@ -95,7 +103,8 @@ impl Report {
     }
 }
 
-fn capped(mut list: Vec<Diagnostic>, kind: &str) -> Vec<Diagnostic> {
+/// Sorts diagnostics by place, and cuts them to the limit. `kind` is their name in the plural.
+pub fn capped(mut list: Vec<Diagnostic>, kind: &str) -> Vec<Diagnostic> {
     list.sort_by_key(|diagnostic| diagnostic.span);
     if list.len() > limits::DIAGNOSTICS {
         list.truncate(limits::DIAGNOSTICS);

@@ -61,6 +61,12 @@ pub struct Compile {
     pub emit: Option<Emit>,
     #[command(flatten)]
     pub codegen: Codegen,
+    /// Compile only this kernel, named as in the PTX or as in C++; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Vec<String>,
+    /// Leave out the kernels that cannot be compiled, list them, and write the others
+    #[arg(long)]
+    pub keep_going: bool,
     /// Print each kernel's registers, LDS, scratch, spills and occupancy
     #[arg(short, long)]
     pub verbose: bool,

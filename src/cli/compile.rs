@@ -11,8 +11,9 @@ use ptx2gcn_midend::pipeline::Watch;
 
 use super::arguments::{Compile, Emit};
 use super::units::{Unit, units};
-use super::{Usage, files, inspect, machine, read_module, report, tell, tell_error};
-use crate::driver::Session;
+use super::{Usage, compile_module, files, inspect, machine, read_module, report, tell, tell_error};
+use crate::driver::{Session, kernels};
+use crate::selection::no_such_kernel;
 use crate::{Backend, Options};
 
 /// What the flags ask to be written.
@@ -72,6 +73,7 @@ pub fn compile(arguments: &Compile) -> Result<()> {
     let product = Product::of(arguments);
     let needs_target = matches!(product, Product::CodeObject | Product::Assembly | Product::LlvmIr);
     let options = arguments.codegen.options(input, needs_target)?.assembly(product == Product::Assembly);
+    let options = arguments.kernel.iter().fold(options.keep_going(arguments.keep_going), Options::kernel);
     match (product, options.backend) {
         (Product::LlvmIr, Backend::Native) => bail!(Usage("--emit=llvm-ir needs --backend llvm".into())),
         (Product::StoppedAfter(_), Backend::Llvm) => {
@@ -93,16 +95,23 @@ pub fn compile(arguments: &Compile) -> Result<()> {
 
     let contents = inputs.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
     let units = units(&inputs, &contents, arguments.ptx_arch)?;
-    let make = |unit: &Unit| compile_unit(arguments, input, unit, product, &options);
+    let mut absent = arguments.kernel.clone();
+    let options =
+        Vec::from_iter(options.into_iter().map(|options| options.kernels_may_be_absent(units.len() > 1)));
+    let mut make = |unit: &Unit| compile_unit(arguments, input, unit, product, &options, &mut absent);
     if let [unit] = &units[..] {
-        return files::write(&output, &make(unit)?);
+        return make(unit)?.map_or(Ok(()), |bytes| files::write(&output, &bytes));
     }
     let mut listing = Vec::<u8>::new();
     let mut write = |unit: &Unit| {
-        let Some(extension) = product.extension() else { return make(unit).map(|text| listing.extend(text)) };
+        let Some(bytes) = make(unit)? else { return Ok(()) };
+        let Some(extension) = product.extension() else {
+            listing.extend(bytes);
+            return Ok(());
+        };
         let stem = input.file_stem().filter(|_| !files::is_stream(input)).unwrap_or("stdin".as_ref());
         let name = Path::new(stem).with_added_extension(format!("{}.{extension}", unit.number()));
-        let (folder, bytes) = (arguments.output.as_deref().unwrap_or(Path::new(".")), make(unit)?);
+        let folder = arguments.output.as_deref().unwrap_or(Path::new("."));
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         files::protect_inputs(&folder.join(&name), &inputs)?;
         files::write(&folder.join(name), &bytes)
@@ -118,17 +127,19 @@ pub fn compile(arguments: &Compile) -> Result<()> {
         files::write(&output, &listing)?;
     }
     ensure!(failures == 0, "{failures} of the {} modules failed", units.len());
-    Ok(())
+    absent.first().map_or(Ok(()), |name| bail!(no_such_kernel(name)))
 }
 
-/// `options` has an entry for each GPU.
+/// `options` has an entry for each GPU. The names of `--kernel` that the unit has are taken out of `absent`,
+/// and there is no output if it has none of them.
 fn compile_unit(
     arguments: &Compile,
     input: &Path,
     unit: &Unit,
     product: Product,
     options: &[Options],
-) -> Result<Vec<u8>> {
+    absent: &mut Vec<String>,
+) -> Result<Option<Vec<u8>>> {
     let watch = Watch {
         time_passes: arguments.time_passes,
         print_after: arguments.print_after.clone(),
@@ -143,6 +154,10 @@ fn compile_unit(
         session.add_input(part.name.clone(), &part.ptx()?);
     }
     let module = read_module(&mut session, input)?;
+    absent.retain(|name| session.selection.absent().any(|other| other == name));
+    if !arguments.kernel.is_empty() && kernels(&module).is_empty() {
+        return Ok(None);
+    }
     let bytes = match product {
         Product::CodeObject if options.len() > 1 => {
             bundled(&mut session, &module, &options, arguments.verbose)
@@ -157,7 +172,7 @@ fn compile_unit(
     if arguments.time_passes && bytes.is_ok() {
         tell(report::timings(&session.trace));
     }
-    bytes
+    bytes.map(Some)
 }
 
 /// A clang offload bundle, with a code object for each entry of `options`.
@@ -170,7 +185,7 @@ fn bundled<'a>(
     let mut objects = Vec::new();
     for options in options {
         session.options = options;
-        let compiled = session.compile(module)?;
+        let compiled = compile_module(session, module)?;
         if verbose {
             tell(format_args!("{}:\n{}", options.target, report::resources(&compiled.kernels)));
         }
@@ -189,7 +204,7 @@ fn produce(
 ) -> Result<Vec<u8>> {
     let text = match product {
         Product::CodeObject | Product::Assembly => {
-            let compiled = session.compile(&module)?;
+            let compiled = compile_module(session, &module)?;
             if verbose {
                 tell(report::resources(&compiled.kernels));
             }

@@ -14,14 +14,15 @@ mod units;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::mem::take;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use ptx2gcn_midend::ir::Module;
+use ptx2gcn_midend::ir::{Function, Module};
 
-use crate::Error;
 use crate::driver::{Failure, Session};
+use crate::{Compiled, Diagnostic, Error, LeftOut};
 use arguments::{Arguments, Subcommand};
 
 /// A wrong call, which exits with 2 where a problem in the input exits with 1.
@@ -58,13 +59,29 @@ fn read_module(session: &mut Session, path: &Path) -> Result<Module> {
     session.colour =
         io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     if path.extension().is_some_and(|extension| extension == "ir") {
-        return ptx2gcn_midend::text::parse(&session.source).map_err(|error| {
-            session
-                .error([("", Failure::Refused { location: error.location, message: error.message })])
-                .into()
-        });
+        let mut module = ptx2gcn_midend::text::parse(&session.source).map_err(|error| {
+            session.error([("", Failure::Refused { location: error.location, message: error.message })])
+        })?;
+        let is_unwanted = |function: &&mut Function| {
+            function.kernel().is_some() && !session.selection.takes(&function.name)
+        };
+        module.functions.values_mut().filter(is_unwanted).for_each(ptx2gcn_frontend_ptx::remove_body);
+        session.check_selection()?;
+        return Ok(module);
     }
     let module = session.translate()?;
-    session.warnings.iter().for_each(tell);
+    warn(&take(&mut session.warnings), &take(&mut session.left_out));
     Ok(module)
+}
+
+/// Compiles a module that [`read_module`] gave, and prints the further warnings.
+fn compile_module(session: &mut Session, module: &Module) -> Result<Compiled> {
+    let compiled = session.compile(module)?;
+    warn(&compiled.warnings, &compiled.left_out);
+    Ok(compiled)
+}
+
+fn warn(warnings: &[Diagnostic], left_out: &[LeftOut]) {
+    warnings.iter().for_each(tell);
+    left_out.iter().for_each(|kernel| tell(format_args!("warning: {kernel}")));
 }

@@ -113,9 +113,14 @@ fn device_and_options(arguments: &Run, ptx: &Path) -> Result<(Device, Options)> 
     Ok((gpu, codegen.options(ptx, true)?))
 }
 
+/// The module's other kernels cost no time, and their errors do not matter.
+fn for_launch(options: Options, launch: &Launch) -> Options {
+    options.kernel(&launch.kernel).kernels_may_be_absent(true)
+}
+
 fn compile_and_load(arguments: &Run, launch: &Launch) -> Result<(runtime::Module, Lines)> {
     let (device, options) = device_and_options(arguments, &launch.ptx)?;
-    let source = files::read(&launch.ptx)?;
+    let (options, source) = (for_launch(options, launch), files::read(&launch.ptx)?);
     let mut session = Session::new(&source, &options, Watch::default());
     let module = read_module(&mut session, &launch.ptx)?;
     let compiled = session.compile(&module)?;
@@ -164,7 +169,7 @@ fn execute<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> 
 }
 
 fn interpret<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> {
-    let options = arguments.codegen.options(&launch.ptx, false)?;
+    let options = for_launch(arguments.codegen.options(&launch.ptx, false)?, launch);
     let source = files::read(&launch.ptx)?;
     let mut session = Session::new(&source, &options, Watch::default());
     let module = read_module(&mut session, &launch.ptx)?;

@@ -62,6 +62,13 @@ pub(super) struct Lowerer<'a> {
     write_mask: Option<(Value, bool)>,
 }
 
+/// A function without its body.
+pub(super) fn declare(globals: &Globals, function: &ast::Function) -> Lowered {
+    let mut lowered = lower(globals, function, "{}");
+    super::link::remove_body(&mut lowered.function);
+    Lowered { report: Report::new(globals.source), ..lowered }
+}
+
 pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> Lowered {
     let mut report = Report::new(globals.source);
     let body = parse::body(text, &mut report);
@@ -97,6 +104,9 @@ pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> 
     };
     lowerer.scopes.open();
     lowerer.enter(function, &body);
+    if globals.stand_in.is_some() {
+        lowerer.declare_print_buffer();
+    }
     let instructions = lowerer.statements();
     lowerer.finish();
 
@@ -167,6 +177,15 @@ impl<'a> Lowerer<'a> {
         }
         self.close_region();
         instructions
+    }
+
+    /// The register through which the support library finds the runtime's buffer.
+    fn declare_print_buffer(&mut self) {
+        let register = Register { cell: Cell { declaration: 0, index: 0 }, ty: Type::B64, lanes: 1 };
+        let address = self.e.emit(ir::Op::Special(ir::Special::PrintBuffer), ir::Type::B64, &[]);
+        self.set(register, address);
+        let declared = self.scopes.declare("%print_buffer", None, Symbol::Register(register));
+        self.report.check(declared);
     }
 
     pub fn declare(&mut self, variable: &'a ast::Variable<'a>) -> Result<Symbol<'a>> {

@@ -8,13 +8,15 @@ use rustc_hash::FxHashMap;
 use super::Result;
 use super::link::Definition;
 use super::scope::{Callee, Symbol};
-use super::variable;
+use super::{support, variable};
 use crate::ast::{self, Item, Linkage};
 use crate::diagnostic::{Quoted, Span};
 use crate::report::{Problem, Report};
 
 pub(super) struct Globals<'a> {
     pub source: &'a str,
+    /// For the support library: the place in the user's text that stands for all of it.
+    pub stand_in: Option<ir::Location>,
     /// How many variables all modules declare outside functions.
     pub variable_count: u32,
     /// Whether a syntax error may have swallowed a declaration.
@@ -23,6 +25,8 @@ pub(super) struct Globals<'a> {
     /// The variables whose initialisers wait for every name to be known.
     declarations: Vec<(ir::VariableId, &'a ast::Variable<'a>)>,
     names: FxHashMap<&'a str, Symbol<'a>>,
+    /// Why each name that means [`Symbol::Refused`] does.
+    refusals: FxHashMap<&'a str, Problem>,
 }
 
 impl<'a> Globals<'a> {
@@ -36,27 +40,29 @@ impl<'a> Globals<'a> {
     ) -> Self {
         let mut globals = Self {
             source,
+            stand_in: None,
             variable_count: 0,
             incomplete: tree.incomplete,
             definitions: Vec::new(),
             declarations: Vec::new(),
             names: FxHashMap::default(),
+            refusals: FxHashMap::default(),
         };
         for item in &tree.items {
             let (name, linkage, symbol) = match item {
                 Item::Variable(declaration) => {
                     let id = module.variables.next_key();
-                    let symbol = match report.check(variable::declare(
-                        declaration,
-                        id,
-                        globals.location(declaration.name),
-                    )) {
-                        Some(Some((variable, symbol))) => {
+                    let symbol = match variable::declare(declaration, id, globals.location(declaration.name))
+                    {
+                        Ok(Some((variable, symbol))) => {
                             globals.declarations.push((module.variables.push(variable), declaration));
                             symbol
                         }
-                        Some(None) => Symbol::External,
-                        None => Symbol::Refused,
+                        Ok(None) => Symbol::External,
+                        Err(problem) => {
+                            globals.refusals.entry(declaration.name).or_insert(problem);
+                            Symbol::Refused
+                        }
                     };
                     (declaration.name, declaration.qualifiers.linkage, symbol)
                 }
@@ -84,22 +90,38 @@ impl<'a> Globals<'a> {
         self.names.iter_mut().for_each(|(name, symbol)| *symbol = elsewhere(name).unwrap_or(*symbol));
     }
 
-    pub fn initialize_variables(&mut self, module: &mut ir::Module, report: &mut Report) {
+    /// The name in the declaration of a function that no module defines.
+    pub fn undefined_function(&self, name: &str) -> Option<&'a str> {
+        match self.get(name)? {
+            Symbol::Function(Callee { id: None, function }) => Some(function.prototype.name),
+            _ => None,
+        }
+    }
+
+    /// Gives all of this module one location, since the user cannot see its text.
+    pub fn stands_for(&mut self, location: ir::Location, module: &mut ir::Module) {
+        self.stand_in = Some(location);
+        self.declarations.iter().for_each(|&(id, _)| module.variables[id].location = location);
+    }
+
+    /// Gives the problems of all variables, each with the variable if there is one.
+    pub fn initialize_variables(&mut self, module: &mut ir::Module) -> Vec<(Option<ir::Symbol>, Problem)> {
+        let mut problems = Vec::from_iter(self.refusals.values().map(|problem| (None, problem.clone())));
         for &(id, declaration) in &self.declarations {
-            report.check(variable::initialize(declaration, &mut module.variables[id], &|name| {
-                self.resolve(name)
-            }));
+            let outcome =
+                variable::initialize(declaration, &mut module.variables[id], &|name| self.resolve(name));
+            problems.extend(outcome.err().map(|problem| (Some(ir::Symbol::Variable(id)), problem)));
         }
         self.variable_count = module.variables.len() as u32;
+        problems
     }
 
     /// A name may be declared many times, and defined once.
     fn declare(&mut self, name: &'a str, symbol: Symbol<'a>) -> Result {
         let keeps_old = match (self.get(name), symbol) {
             (None, _) | (Some(Symbol::External), Symbol::External | Symbol::Memory(_)) => false,
-            (Some(Symbol::Refused), _)
-            | (_, Symbol::Refused)
-            | (Some(Symbol::Memory(_)), Symbol::External) => true,
+            (Some(Symbol::Refused), _) | (Some(Symbol::Memory(_)), Symbol::External) => true,
+            (_, Symbol::Refused) => false,
             (Some(Symbol::Memory(old)), Symbol::Memory(new)) if old.is_dynamic && new.is_dynamic => false,
             (Some(Symbol::Function(old)), Symbol::Function(new)) if old.id.is_none() || new.id.is_none() => {
                 if new.function.linkage == Some(Linkage::Extern) && new.id.is_some() {
@@ -129,7 +151,8 @@ impl<'a> Globals<'a> {
     /// The meaning of a name that is used, and so must be defined.
     pub fn resolve(&self, name: &str) -> Result<Symbol<'a>> {
         match self.get(name) {
-            Some(Symbol::Refused) => Err(Problem::CONSEQUENCE),
+            // The same problem again, so that the user of the name is known to be at fault.
+            Some(Symbol::Refused) => Err(self.refusals[name].clone()),
             None | Some(Symbol::External | Symbol::Function(Callee { id: None, .. })) if self.incomplete => {
                 Err(Problem::CONSEQUENCE)
             }
@@ -140,7 +163,7 @@ impl<'a> Globals<'a> {
     }
 
     pub fn location(&self, text: &str) -> ir::Location {
-        ir::Location(Span::of(self.source, text).start)
+        self.stand_in.unwrap_or_else(|| ir::Location(Span::of(self.source, text).start))
     }
 }
 
@@ -149,10 +172,8 @@ pub(super) fn duplicate(name: &str) -> Problem {
 }
 
 fn undefined(name: &str) -> Problem {
-    if ["vprintf", "__assertfail", "malloc", "free"].contains(&name) {
-        Problem::new(name, format!("the system call `{name}` is not supported"))
-    } else {
+    support::refusal(name).unwrap_or_else(|| {
         Problem::new(name, format!("{} is declared, but not defined", Quoted(name)))
             .note("if another module defines it, give that too: `ptx2gcn a.ptx b.ptx`")
-    }
+    })
 }

@@ -99,15 +99,28 @@ pub(super) fn settle_names(units: &[Globals<'_>], losers: &[ir::Symbol], module:
             // No PTX name holds a dot.
             *name = format!("{}.{number}", &name[..stem]);
         }
-        match id {
-            ir::Symbol::Function(function) if losers.contains(&id) => {
-                module.functions[function].blocks.clear()
-            }
-            ir::Symbol::Variable(variable) if losers.contains(&id) => {
-                let variable = &mut module.variables[variable];
-                (variable.external, variable.init, variable.addresses) = (true, Vec::new(), Vec::new());
-            }
-            _ => {}
+        if losers.contains(&id) {
+            undefine(module, id);
+        }
+    }
+}
+
+/// A kernel must have a body, so what is left of one is the declaration of a device function.
+pub fn remove_body(function: &mut ir::Function) {
+    let kind = match function.kind {
+        ir::FunctionKind::Kernel(_) => ir::FunctionKind::Device { params: Vec::new(), results: Vec::new() },
+        ref device => device.clone(),
+    };
+    *function = ir::Function::new(std::mem::take(&mut function.name), kind, function.location);
+}
+
+/// Leaves a mere declaration.
+pub(super) fn undefine(module: &mut ir::Module, symbol: ir::Symbol) {
+    match symbol {
+        ir::Symbol::Function(function) => remove_body(&mut module.functions[function]),
+        ir::Symbol::Variable(variable) => {
+            let variable = &mut module.variables[variable];
+            (variable.external, variable.init, variable.addresses) = (true, Vec::new(), Vec::new());
         }
     }
 }

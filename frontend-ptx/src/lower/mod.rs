@@ -8,11 +8,13 @@ mod form;
 mod function;
 mod globals;
 mod instructions;
-mod link;
+pub(crate) mod link;
 mod modifier;
 mod operand;
+pub(crate) mod partial;
 mod place;
 mod scope;
+mod support;
 mod variable;
 
 use ptx2gcn_midend::ir;
@@ -20,51 +22,87 @@ use rayon::prelude::*;
 
 use self::function::Lowered;
 use self::globals::Globals;
-use crate::ast;
+use self::partial::Fault;
+use self::support::Support;
 use crate::report::{Problem, Report};
+use crate::{Settings, Span, ast};
 
 type Result<T = ()> = std::result::Result<T, Problem>;
 
-/// The IR and the number of PTX instructions. The IR is meaningless if `report` gets an error.
+/// What [`module`] gives. The IR of a function or variable that holds a fault is meaningless.
+#[derive(Default)]
+pub(crate) struct Lowering {
+    pub module: ir::Module,
+    pub instruction_count: usize,
+    pub faults: Vec<Fault>,
+}
+
+/// `report` gets the warnings, and the errors that spoil the whole module.
 pub(crate) fn module(
     source: &str,
     trees: &[ast::Module],
-    parallel: bool,
+    settings: Settings,
     report: &mut Report,
-) -> (ir::Module, usize) {
+) -> Lowering {
     if trees.iter().filter(|tree| report.check(check_header(tree)).is_none()).count() > 0 {
-        return Default::default();
+        return Lowering::default();
     }
-    let (mut module, mut bodies) = (ir::Module::default(), 0..);
+    let (mut module, mut bodies, mut faults) = (ir::Module::default(), 0.., Vec::new());
     let mut units: Vec<_> =
         trees.iter().map(|tree| Globals::gather(source, tree, &mut module, &mut bodies, report)).collect();
     let losers = link::resolve(&mut units, &module, report);
-    units.iter_mut().for_each(|globals| globals.initialize_variables(&mut module, report));
-    let definitions: Vec<_> = (trees.iter().zip(&units))
+    let supports = support::needed(&units);
+    for Support { call, declaration, tree } in &supports {
+        let mut library = Globals::gather(call.source, tree, &mut module, &mut bodies, report);
+        library.stands_for(units[0].location(declaration), &mut module);
+        for unit in units.iter_mut().filter(|unit| unit.undefined_function(call.name).is_some()) {
+            unit.redirect(|name| library.get(call.function).filter(|_| name == call.name));
+        }
+        units.push(library);
+    }
+    for globals in &mut units {
+        let problems = globals.initialize_variables(&mut module).into_iter();
+        faults.extend(problems.filter_map(|(at, problem)| Some((at, report.place(problem)?))));
+    }
+
+    let all_trees = trees.iter().chain(supports.iter().map(|support| &support.tree));
+    let definitions: Vec<_> = (all_trees.zip(&units))
         .flat_map(|(tree, globals)| {
             tree.functions().filter_map(move |function| Some((globals, function, function.body?)))
         })
         .collect();
     let lower = |&(globals, function, body): &(&Globals, &ast::Function, &str)| {
+        if function.is_kernel && settings.kernels.is_some_and(|wanted| !wanted(function.prototype.name)) {
+            return function::declare(globals, function);
+        }
         function::lower(globals, function, body)
     };
-    let lowered: Vec<Lowered> = if parallel && definitions.len() > 1 {
+    let lowered: Vec<Lowered> = if settings.parallel && definitions.len() > 1 {
         definitions.par_iter().map(lower).collect()
     } else {
         definitions.iter().map(lower).collect()
     };
 
     let mut instruction_count = 0;
-    for Lowered { mut function, mut variables, instructions, report: problems } in lowered {
-        instruction_count += instructions;
-        report.merge(problems);
+    for (lowered, (globals, ..)) in lowered.into_iter().zip(definitions) {
+        let Lowered { mut function, mut variables, instructions, report: mut problems } = lowered;
+        let id = Some(ir::Symbol::Function(module.functions.next_key()));
+        let mut errors = problems.take_errors();
+        match globals.stand_in {
+            Some(at) => errors.iter_mut().for_each(|error| error.span = Some(Span::word_at(source, at.0))),
+            None => {
+                instruction_count += instructions;
+                report.merge(problems);
+            }
+        }
+        faults.extend(errors.into_iter().map(|error| (id, error)));
         renumber(&mut function, &mut variables, units[0].variable_count, module.variables.len() as u32);
         variables.into_iter().for_each(|variable| _ = module.variables.push(variable));
         module.functions.push(function);
     }
     link::settle_names(&units, &losers, &mut module);
     module.add_hidden_variables();
-    (module, instruction_count)
+    Lowering { module, instruction_count, faults }
 }
 
 fn check_header(tree: &ast::Module) -> Result {

@@ -5,6 +5,7 @@ mod diagnostics;
 mod files;
 mod linking;
 mod mutation;
+mod printing;
 mod programs;
 mod references;
 mod syntax;

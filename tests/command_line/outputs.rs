@@ -1,0 +1,69 @@
+//! Where the output goes, and that no file is ever lost.
+
+use std::fs;
+
+use crate::{Folder, SAXPY};
+
+#[test]
+fn outputs_are_named_after_the_input_and_written_here() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("a b")).unwrap();
+    folder.write("a b/ядро.v2.ptx", SAXPY);
+    for (flag, name, start) in [
+        ("-O3", "ядро.v2.hsaco", "\x7fELF"),
+        ("-S", "ядро.v2.s", "\t.amdgcn_target"),
+        ("--emit=ir", "ядро.v2.ir", "kernel"),
+    ] {
+        let output = folder.command("-mcpu=gfx900").args([flag, "a b/ядро.v2.ptx"]).output().unwrap();
+        assert!(
+            output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(),
+            "{output:?}"
+        );
+        assert!(folder.read(name).trim_ascii_start().starts_with(start.trim().as_bytes()), "{name}");
+    }
+}
+
+#[test]
+fn an_old_output_is_replaced_and_nothing_is_left_behind() {
+    let folder = Folder::new();
+    folder.write("kernel.hsaco", "old");
+    let files = || fs::read_dir(folder.0.path()).unwrap().count();
+    let before = files();
+    folder.output("kernel.ptx -mcpu=gfx900");
+    assert_eq!(
+        (folder.read("kernel.hsaco"), files()),
+        (folder.output("kernel.ptx -mcpu=gfx900 -o -"), before)
+    );
+}
+
+#[test]
+fn no_output_overwrites_an_input() {
+    let folder = Folder::new();
+    let y = folder.read("y.npy");
+    folder.write("kernel.s", SAXPY);
+    folder.says("kernel.ptx -mcpu=gfx900 -o ./kernel.ptx", 2, "would overwrite the input kernel.ptx");
+    folder.says("kernel.s -mcpu=gfx900 -S", 2, "would overwrite the input kernel.s");
+    folder.says("run launch.toml -mcpu=gfx900 --save .", 2, "would overwrite the input x.npy");
+    folder.says("run launch.toml -mcpu=gfx900 --stats y.npy", 2, "would overwrite the input y.npy");
+    assert_eq!((folder.read("kernel.ptx"), folder.read("y.npy")), (SAXPY.into(), y));
+}
+
+#[test]
+#[cfg(unix)]
+fn links_are_written_through() {
+    let folder = Folder::new();
+    folder.write("real", "old");
+    std::os::unix::fs::symlink("real", folder.path("link")).unwrap();
+    std::os::unix::fs::symlink("kernel.ptx", folder.path("alias")).unwrap();
+    folder.output("kernel.ptx -mcpu=gfx900 -o link");
+    assert!(folder.path("link").is_symlink() && folder.read("real").starts_with(b"\x7fELF"));
+    folder.says("kernel.ptx -mcpu=gfx900 -o alias", 2, "would overwrite");
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let folder = Folder::new();
+    let (_, writer) = std::io::pipe().unwrap();
+    let output = folder.command("kernel.ptx -mcpu=gfx900 -S -o -").stdout(writer).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}

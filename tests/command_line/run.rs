@@ -1,0 +1,75 @@
+//! `ptx2gcn run`.
+
+use std::fs;
+
+use ptx2gcn_launch::Array;
+
+use crate::{Folder, HEADER};
+
+#[test]
+fn run_saves_results_and_statistics_even_when_they_are_wrong() {
+    let folder = Folder::new();
+    folder.edit("launch.toml", "expect = \"y.expect.npy\"", "");
+    for engine in ["--on ir", "--stats stats.json"] {
+        folder.says(
+            &format!("run launch.toml -mcpu=gfx900 --save new/out {engine}"),
+            1,
+            "`y`: 300 of 320 elements",
+        );
+        let array = |name| Array::from_npy(&folder.read(name)).unwrap();
+        assert_eq!((array("new/out/x.npy"), array("new/out/y.npy")), (array("x.npy"), array("y.expect.npy")));
+        fs::remove_dir_all(folder.path("new")).unwrap();
+    }
+    let stats = String::from_utf8(folder.read("stats.json")).unwrap();
+    for key in ["instructions", "cycles", "vgprs", "sgprs", "lds", "scratch", "waves_per_simd"] {
+        assert!(stats.contains(&format!("\"{key}\": ")), "{stats}");
+    }
+}
+
+#[test]
+fn run_names_what_is_wrong_with_a_launch() {
+    for (old, new, message) in [
+        ("kernel = \"saxpy\"", "kernel = \"daxpy\"", "no kernel `daxpy`"),
+        ("{ s32 = 300 }, ", "", "`args` has 3 entries, but the kernel has 4"),
+        ("s32 = 300", "s64 = 300", "`args[0]` has 8 bytes, but that parameter has 4"),
+        ("ptr = \"x\"", "ptr = \"z\"", "`z` is used by a `ptr`"),
+        ("grid = [3]", "grid = [0]", "`grid` must be"),
+        ("grid = [3]", "gird = [3]", "unknown field `gird`"),
+        ("block = [128]", "block = [4294967295, 4294967295, 2]", "threads"),
+        ("\"x.npy\"", "\"kernel.cu\"", "kernel.cu: not a NumPy .npy file"),
+        ("[buffers.x]", "[globals.g]\n[buffers.x]", "no variable `g`"),
+        ("[buffers.x]", "[globals.'../g']\n[buffers.x]", "cannot be a name"),
+        ("s32 = 300", "s32 = 384", "bounds"),
+    ] {
+        let folder = Folder::new();
+        folder.edit("launch.toml", old, new);
+        folder.says("run launch.toml -mcpu=gfx900", 1, message);
+        folder.says("run launch.toml --on ir", 1, message);
+    }
+    Folder::new().says(
+        "run launch.toml --code-object kernel.ptx",
+        1,
+        "kernel.ptx: not an AMD GPU code object",
+    );
+}
+
+#[test]
+fn a_kernel_that_never_ends_meets_the_instruction_limit() {
+    let folder = Folder::new();
+    folder.write("spin.ptx", format!("{HEADER}.entry spin() {{ again: bra again; }}"));
+    folder.write("spin.toml", "ptx = 'spin.ptx'\nkernel = 'spin'\ngrid = [1]\nblock = [1]");
+    for engine in ["sim", "ir"] {
+        folder.says(
+            &format!("run spin.toml -mcpu=gfx900 --on {engine} --max-instructions 1000"),
+            1,
+            "--max-instructions",
+        );
+    }
+}
+
+#[test]
+fn a_recursion_that_outgrows_the_stack_traps() {
+    let launch = xtask::workspace().join("tests/kernels/recursion/launch.toml");
+    let finished = Folder::new().command("run -mcpu=gfx900 --stack-size=0").arg(launch).output().unwrap();
+    assert!(String::from_utf8_lossy(&finished.stderr).contains("trap"));
+}
