@@ -14,6 +14,9 @@ use crate::variables::Variables;
 use crate::workers::Workers;
 use crate::{Compiled, Diagnostic, Error, Kernel, LeftOut, Options, native};
 
+/// The bytes of source below which starting threads costs more than it saves.
+const SMALL_SOURCE: usize = 8 << 10;
+
 /// Why a kernel gave no code.
 pub(crate) enum Failure {
     /// The input asks for something that cannot be done.
@@ -48,7 +51,10 @@ pub(crate) struct Session<'a> {
     /// Each input's name, and where it starts.
     inputs: Vec<(String, usize)>,
     pub options: &'a Options,
-    pub colour: bool,
+    /// Whether diagnostics have colour. It is asked only when there is one.
+    pub colour: fn() -> bool,
+    /// Hears of each function that is finished, and how many there are.
+    pub on_kernel_done: &'a (dyn Fn(usize) + Sync),
     pub warnings: Vec<Diagnostic>,
     pub left_out: Vec<LeftOut>,
     pub selection: Selection<'a>,
@@ -60,6 +66,14 @@ pub(crate) struct Session<'a> {
 pub(crate) fn kernels(module: &Module) -> Vec<FunctionId> {
     let defined = module.functions.iter().filter(|(_, f)| f.kernel().is_some() && !f.blocks.is_empty());
     defined.map(|(id, _)| id).collect()
+}
+
+/// The result of `work`, or the message of its panic.
+pub(crate) fn catching_panics<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        text.or(panic.downcast_ref().copied()).unwrap_or("a panic").to_owned()
+    })
 }
 
 /// The text of a file, with line ends that the front end and the diagnostics know.
@@ -74,7 +88,8 @@ impl<'a> Session<'a> {
             source: decode(source),
             inputs: vec![(options.source_name.clone(), 0)],
             options,
-            colour: false,
+            colour: || false,
+            on_kernel_done: &|_| {},
             warnings: Vec::new(),
             left_out: Vec::new(),
             selection: Selection::new(&options.kernels),
@@ -94,16 +109,24 @@ impl<'a> Session<'a> {
 
     /// Reads the source as PTX.
     pub(crate) fn translate(&mut self) -> Result<Module, Error> {
+        if self.source.len() < SMALL_SOURCE {
+            self.workers = Workers::new(1);
+        }
         let (start, source) = (Instant::now(), &*self.source);
         let starts: Vec<_> = self.inputs.iter().map(|&(_, start)| start).collect();
         let takes = |name: &str| self.selection.takes(name);
         let wanted = (!self.selection.is_everything()).then_some(&takes as _);
         let link = |parallel| frontend::link_partly(source, &starts, Settings { parallel, kernels: wanted });
-        let translation = match self.workers.pool(|| source.matches(".entry").count()) {
+        let translation = catching_panics(|| match self.workers.pool(|| source.matches(".entry").count()) {
             Some(pool) => pool.install(|| link(true)),
             None => link(false),
+        });
+        let bug = |text| Error::Internal {
+            kernel: String::new(),
+            message: format!("the front end failed: {text}"),
         };
-        let (translation, damage) = translation.map_err(|errors| Error::Input(self.diagnostics(errors)))?;
+        let (translation, damage) =
+            translation.map_err(bug)?.map_err(|errors| Error::Input(self.diagnostics(errors)))?;
         self.trace.timings.push(("front-end", start.elapsed()));
         self.trace.ptx_instructions = translation.instruction_count;
         self.warnings = self.diagnostics(translation.warnings);
@@ -232,14 +255,12 @@ impl<'a> Session<'a> {
         let pipeline = Pipeline { module, target: &capabilities, level: self.options.opt_level.internal() };
         let outcomes = self.workers.map(functions, |&id| {
             let mut observer = Observer::new(&self.watch);
-            let attempt =
-                AssertUnwindSafe(|| work(pipeline, id, module.functions[id].clone(), &mut observer));
-            let result = catch_unwind(attempt).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+            let result = catching_panics(|| work(pipeline, id, module.functions[id].clone(), &mut observer));
+            let result = result.unwrap_or_else(|message| {
                 let last = observer.timings.last().map_or("front-end", |&(pass, _)| pass);
-                Err(Failure::Bug(format!("the pass after `{last}` failed: {text}")))
+                Err(Failure::Bug(format!("the pass after `{last}` failed: {message}")))
             });
+            (self.on_kernel_done)(functions.len());
             (result, observer.timings, observer.printed)
         });
         let (mut results, mut failures) = (Vec::new(), Vec::new());
@@ -261,8 +282,27 @@ impl<'a> Session<'a> {
             found.span = found
                 .span
                 .map(|span| Span { start: span.start - *start as u32, end: span.end - *start as u32 });
-            Diagnostic::new(found, name, &self.source[*start..], self.colour)
+            Diagnostic::new(found, name, &self.source[*start..], (self.colour)())
         };
         found.into_iter().map(place).collect()
     }
+}
+
+#[test]
+#[cfg(feature = "cli")]
+#[allow(clippy::panic)]
+fn a_panic_becomes_an_error_that_names_the_kernel_and_the_pass() {
+    let options = Options::new("gfx900".parse().unwrap());
+    let mut session =
+        Session::new(include_bytes!("../examples/saxpy/kernel.ptx"), &options, Watch::default());
+    let module = session.translate().unwrap();
+    let outcome = session.for_each::<()>(&module, &kernels(&module), |_, _, _, observer| {
+        observer.after("simplify", &"")?;
+        panic!("no such block")
+    });
+    assert_eq!(
+        outcome.unwrap_err().to_string(),
+        "internal error in kernel `saxpy`: the pass after `simplify` failed: no such block\n\
+         This is a bug in ptx2gcn, not in your code."
+    );
 }

@@ -15,14 +15,18 @@ pub enum Error {
     #[error("{0}")]
     Options(String),
     /// The compiler caught itself in a fault.
-    #[error("internal error in kernel `{kernel}`: {message}\nThis is a bug in ptx2gcn, not in your code.")]
+    #[error("internal error{}: {message}\nThis is a bug in ptx2gcn, not in your code.", in_kernel(kernel))]
     #[non_exhaustive]
     Internal {
-        /// The kernel being compiled.
+        /// The kernel being compiled. It is empty if the fault lies outside any.
         kernel: String,
         /// What went wrong.
         message: String,
     },
+}
+
+fn in_kernel(name: &str) -> String {
+    if name.is_empty() { String::new() } else { format!(" in kernel `{name}`") }
 }
 
 /// An error or a warning about the input. It displays with its file name and its source line.

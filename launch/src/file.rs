@@ -9,6 +9,9 @@ use serde::Deserialize;
 use crate::argument::Argument;
 use crate::{Array, NpyError, Tolerance};
 
+/// The longest line of a message, in bytes.
+const MAX_QUOTE: usize = 400;
+
 /// Why a launch file cannot be used. The message leaves out the launch file's own name.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -16,7 +19,7 @@ pub enum LoadError {
     #[error("cannot read {}: {}", .0.display(), .1)]
     Io(PathBuf, io::Error),
     /// It is not TOML of the right shape.
-    #[error("{}", .0.to_string().trim_end())]
+    #[error("{}", shortened(.0))]
     Toml(toml::de::Error),
     /// An array is unusable.
     #[error("{}: {}", .0.display(), .1)]
@@ -29,6 +32,18 @@ pub enum LoadError {
         /// What is wrong with it.
         problem: &'static str,
     },
+}
+
+/// The parser quotes a line whole, however long or binary it is.
+fn shortened(error: &toml::de::Error) -> String {
+    let text = error.to_string();
+    let is_legible =
+        |line: &&str| line.len() <= MAX_QUOTE && !line.contains(|c: char| c.is_control() && c != '\t');
+    if text.lines().all(|line| is_legible(&line)) {
+        return text.trim_end().to_owned();
+    }
+    let (place, message) = (text.lines().next().filter(is_legible).unwrap_or_default(), error.message());
+    format!("{place}: {}", &message[..message.floor_char_boundary(MAX_QUOTE)])
 }
 
 fn invalid<T>(key: &str, problem: &'static str) -> Result<T, LoadError> {

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::{ArgAction, Args, Parser, ValueEnum, value_parser};
+use clap::{ArgAction, Args, CommandFactory, Parser, ValueEnum, value_parser};
+use clap_complete::Shell;
 use ptx2gcn_frontend_ptx::container::Arch;
 
 use super::Usage;
@@ -33,7 +34,9 @@ pub struct Arguments {
     pub compile: Compile,
 }
 
+// Deferred, so that a compile does not pay for building the flags of `run`.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Subcommand {
     /// Execute a launch file and compare the results with those that it expects
     Run(Run),
@@ -42,7 +45,7 @@ pub enum Subcommand {
 #[derive(Args)]
 pub struct Compile {
     /// PTX; a fatbin, object, library or program that holds PTX; `-` for standard input; or IR in a file named *.ir
-    #[arg(required_unless_present = "list_targets")]
+    #[arg(required_unless_present_any = ["list_targets", "completions"])]
     pub file: Option<PathBuf>,
     /// Further PTX modules, to link with the first
     #[arg(value_name = "MODULE")]
@@ -70,12 +73,18 @@ pub struct Compile {
     /// Print each kernel's registers, LDS, scratch, spills and occupancy
     #[arg(short, long)]
     pub verbose: bool,
+    /// Write the figures of -v as JSON, `-` for standard output
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["list", "run_pass", "stop_after"])]
+    pub stats: Option<PathBuf>,
     /// Print the module's kernels, parameters and variables instead of compiling
     #[arg(long, conflicts_with_all = ["emit", "assembly"])]
     pub list: bool,
     /// Print the supported GPUs
     #[arg(long)]
     pub list_targets: bool,
+    /// Print a script that makes a shell complete these flags
+    #[arg(long, value_name = "SHELL")]
+    pub completions: Option<Shell>,
     /// Print the code after these passes, or after `all`
     #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Debugging")]
     pub print_after: Vec<String>,
@@ -124,7 +133,7 @@ pub struct Run {
     pub max_instructions: u64,
 }
 
-/// The flags that compiling and running share.
+// The flags that compiling and running share. A doc comment would replace the summary of `run --help`.
 #[derive(Args, Clone)]
 pub struct Codegen {
     /// The GPU, such as gfx900, or several with commas for a bundle; -mcpu=GPU works too
@@ -178,6 +187,13 @@ pub enum Engine {
 }
 
 impl Arguments {
+    /// `--completions`
+    pub fn completions(shell: Shell) -> Vec<u8> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "ptx2gcn", &mut script);
+        script
+    }
+
     /// Exits with a message if the call is wrong, or asks for help.
     pub fn from_process() -> Self {
         let mut past_flags = false;

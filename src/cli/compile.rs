@@ -9,7 +9,8 @@ use ptx2gcn_isa_amdgpu::bundle;
 use ptx2gcn_midend::ir::Module;
 use ptx2gcn_midend::pipeline::Watch;
 
-use super::arguments::{Compile, Emit};
+use super::arguments::{Arguments, Compile, Emit};
+use super::progress::Progress;
 use super::units::{Unit, units};
 use super::{Usage, compile_module, files, inspect, machine, read_module, report, tell, tell_error};
 use crate::driver::{Session, kernels};
@@ -64,6 +65,9 @@ impl<'a> Product<'a> {
 }
 
 pub fn compile(arguments: &Compile) -> Result<()> {
+    if let Some(shell) = arguments.completions {
+        return files::write(Path::new("-"), &Arguments::completions(shell));
+    }
     let Some(input) = arguments.file.as_ref().filter(|_| !arguments.list_targets) else {
         return files::write(Path::new("-"), report::targets().as_bytes());
     };
@@ -89,135 +93,171 @@ pub fn compile(arguments: &Compile) -> Result<()> {
     let output = arguments.output.clone().unwrap_or_else(|| product.default_output(input));
     let inputs = [std::slice::from_ref(input), &arguments.linked].concat();
     files::protect_inputs(&output, &inputs)?;
+    if let Some(path) = &arguments.stats {
+        check_statistics_path(path, product, &inputs, &output)?;
+    }
     if product == Product::CodeObject && files::is_stream(&output) && io::stdout().is_terminal() {
         bail!(Usage("a code object is not text: name a file with -o, or ask for assembly with -S".into()));
     }
 
     let contents = inputs.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
     let units = units(&inputs, &contents, arguments.ptx_arch)?;
-    let mut absent = arguments.kernel.clone();
-    let options =
-        Vec::from_iter(options.into_iter().map(|options| options.kernels_may_be_absent(units.len() > 1)));
-    let mut make = |unit: &Unit| compile_unit(arguments, input, unit, product, &options, &mut absent);
-    if let [unit] = &units[..] {
-        return make(unit)?.map_or(Ok(()), |bytes| files::write(&output, &bytes));
+    let options = options.into_iter().map(|options| options.kernels_may_be_absent(units.len() > 1)).collect();
+    let (absent, progress) = (arguments.kernel.clone(), Progress::new());
+    let mut job =
+        Job { arguments, input, product, options, absent, statistics: Vec::new(), progress: &progress };
+    match &units[..] {
+        [unit] => job.make(unit, true)?.map_or(Ok(()), |bytes| files::write(&output, &bytes))?,
+        _ => job.write_each(&units, &inputs, &output)?,
     }
-    let mut listing = Vec::<u8>::new();
-    let mut write = |unit: &Unit| {
-        let Some(bytes) = make(unit)? else { return Ok(()) };
-        let Some(extension) = product.extension() else {
-            listing.extend(bytes);
-            return Ok(());
-        };
+    let Some(path) = &arguments.stats else { return Ok(()) };
+    files::write(path, format!("{:#}\n", serde_json::Value::Array(job.statistics)).as_bytes())
+}
+
+fn check_statistics_path(path: &Path, product: Product, inputs: &[PathBuf], output: &Path) -> Result<()> {
+    if !matches!(product, Product::CodeObject | Product::Assembly) {
+        bail!(Usage("--stats needs a code object or assembly to be written".into()));
+    } else if std::path::absolute(path)? == std::path::absolute(output)? {
+        bail!(Usage("--stats and the output would go to the same place".into()));
+    }
+    files::protect_inputs(path, inputs)
+}
+
+/// What the units of one call share.
+struct Job<'a> {
+    arguments: &'a Compile,
+    input: &'a Path,
+    product: Product<'a>,
+    /// One for each GPU.
+    options: Vec<Options>,
+    /// The names of `--kernel` that no unit has had yet.
+    absent: Vec<String>,
+    /// The rows of `--stats` so far.
+    statistics: Vec<serde_json::Value>,
+    progress: &'a Progress,
+}
+
+impl Job<'_> {
+    /// Writes a file for each unit, or one listing. A module that cannot be compiled does not cost the others.
+    fn write_each(&mut self, units: &[Unit], inputs: &[PathBuf], output: &Path) -> Result<()> {
+        let (input, extension, folder) =
+            (self.input, self.product.extension(), self.arguments.output.as_deref());
+        if extension.is_some() && (files::is_stream(output) || folder.is_some_and(Path::is_file)) {
+            bail!(Usage(format!(
+                "{} holds {} modules, so -o must name a folder",
+                input.display(),
+                units.len()
+            )));
+        }
         let stem = input.file_stem().filter(|_| !files::is_stream(input)).unwrap_or("stdin".as_ref());
-        let name = Path::new(stem).with_added_extension(format!("{}.{extension}", unit.number()));
-        let folder = arguments.output.as_deref().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        files::protect_inputs(&folder.join(&name), &inputs)?;
-        files::write(&folder.join(name), &bytes)
-    };
-    if product.extension().is_some()
-        && (files::is_stream(&output) || arguments.output.iter().any(|o| o.is_file()))
-    {
-        bail!(Usage(format!("{} holds {} modules, so -o must name a folder", input.display(), units.len())));
-    }
-    // One module of a library that cannot be compiled does not cost the others.
-    let failures = units.iter().filter_map(|unit| write(unit).err()).inspect(tell_error).count();
-    if !listing.is_empty() {
-        files::write(&output, &listing)?;
-    }
-    ensure!(failures == 0, "{failures} of the {} modules failed", units.len());
-    absent.first().map_or(Ok(()), |name| bail!(no_such_kernel(name)))
-}
-
-/// `options` has an entry for each GPU. The names of `--kernel` that the unit has are taken out of `absent`,
-/// and there is no output if it has none of them.
-fn compile_unit(
-    arguments: &Compile,
-    input: &Path,
-    unit: &Unit,
-    product: Product,
-    options: &[Options],
-    absent: &mut Vec<String>,
-) -> Result<Option<Vec<u8>>> {
-    let watch = Watch {
-        time_passes: arguments.time_passes,
-        print_after: arguments.print_after.clone(),
-        stop_after: arguments.stop_after.clone(),
-        ..Watch::default()
-    };
-    let (first, linked) = (&unit.0[0], &unit.0[1..]);
-    let options = Vec::from_iter(options.iter().map(|options| options.clone().source_name(&first.name)));
-    let source = first.ptx()?;
-    let mut session = Session::new(&source, &options[0], watch);
-    for part in linked {
-        session.add_input(part.name.clone(), &part.ptx()?);
-    }
-    let module = read_module(&mut session, input)?;
-    absent.retain(|name| session.selection.absent().any(|other| other == name));
-    if !arguments.kernel.is_empty() && kernels(&module).is_empty() {
-        return Ok(None);
-    }
-    let bytes = match product {
-        Product::CodeObject if options.len() > 1 => {
-            bundled(&mut session, &module, &options, arguments.verbose)
+        let (folder, mut listing) = (folder.unwrap_or(Path::new(".")), Vec::new());
+        let mut write = |unit: &Unit| {
+            let Some(bytes) = self.make(unit, false)? else { return Ok(()) };
+            let Some(extension) = extension else {
+                listing.extend(bytes);
+                return Ok(());
+            };
+            let path = folder.join(stem).with_added_extension(format!("{}.{extension}", unit.number()));
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            files::protect_inputs(&path, inputs)?;
+            files::write(&path, &bytes)
+        };
+        let failures = units.iter().filter_map(|unit| write(unit).err()).inspect(tell_error).count();
+        if !listing.is_empty() {
+            files::write(output, &listing)?;
         }
-        _ => produce(&mut session, module, unit, product, arguments.verbose),
-    };
-    if !session.trace.printed.is_empty() {
-        tell(session.trace.printed.trim_end());
-    } else if !arguments.print_after.is_empty() && bytes.is_ok() {
-        tell("warning: none of the passes of --print-after ran; --time-passes lists those that do");
+        ensure!(failures == 0, "{failures} of the {} modules failed", units.len());
+        self.absent.first().map_or(Ok(()), |name| bail!(no_such_kernel(name)))
     }
-    if arguments.time_passes && bytes.is_ok() {
-        tell(report::timings(&session.trace));
-    }
-    bytes.map(Some)
-}
 
-/// A clang offload bundle, with a code object for each entry of `options`.
-fn bundled<'a>(
-    session: &mut Session<'a>,
-    module: &Module,
-    options: &'a [Options],
-    verbose: bool,
-) -> Result<Vec<u8>> {
-    let mut objects = Vec::new();
-    for options in options {
-        session.options = options;
-        let compiled = compile_module(session, module)?;
-        if verbose {
-            tell(format_args!("{}:\n{}", options.target, report::resources(&compiled.kernels)));
+    /// A unit's output. It has none if `--kernel` names none of its kernels.
+    fn make(&mut self, unit: &Unit, is_last: bool) -> Result<Option<Vec<u8>>> {
+        let (arguments, progress) = (self.arguments, self.progress);
+        let watch = Watch {
+            print_after: arguments.print_after.clone(),
+            stop_after: arguments.stop_after.clone(),
+            ..Watch::default()
+        };
+        let (first, linked) = (&unit.0[0], &unit.0[1..]);
+        let options =
+            Vec::from_iter(self.options.iter().map(|options| options.clone().source_name(&first.name)));
+        let (source, advance) = (first.ptx()?, |total| progress.advance(total));
+        let mut session = Session::new(&source, &options[0], watch);
+        session.on_kernel_done = &advance;
+        for part in linked {
+            session.add_input(part.name.clone(), &part.ptx()?);
         }
-        objects.push((options.target.to_string(), compiled.code_object));
+        let module = read_module(&mut session, self.input)?;
+        self.absent.retain(|name| session.selection.absent().any(|other| other == name));
+        if !arguments.kernel.is_empty() && kernels(&module).is_empty() {
+            return Ok(None);
+        }
+        let bytes = self.produce(&mut session, module, unit, &options, is_last);
+        if !session.trace.printed.is_empty() {
+            tell(session.trace.printed.trim_end());
+        } else if !arguments.print_after.is_empty() && bytes.is_ok() {
+            tell("warning: none of the passes of --print-after ran; --time-passes lists those that do");
+        }
+        if arguments.time_passes && bytes.is_ok() {
+            tell(report::timings(&session.trace));
+        }
+        bytes.map(Some)
     }
-    let entries = objects.iter().map(|(target_id, code_object)| bundle::Entry { target_id, code_object });
-    Ok(bundle::write(&Vec::from_iter(entries)).0)
-}
 
-fn produce(
-    session: &mut Session,
-    module: Module,
-    unit: &Unit,
-    product: Product,
-    verbose: bool,
-) -> Result<Vec<u8>> {
-    let text = match product {
-        Product::CodeObject | Product::Assembly => {
-            let compiled = compile_module(session, &module)?;
-            if verbose {
-                tell(report::resources(&compiled.kernels));
+    fn produce<'s>(
+        &mut self,
+        session: &mut Session<'s>,
+        module: Module,
+        unit: &Unit,
+        options: &'s [Options],
+        is_last: bool,
+    ) -> Result<Vec<u8>> {
+        let text = match self.product {
+            Product::CodeObject | Product::Assembly => {
+                let bytes = self.machine_code(session, &module, options);
+                if is_last {
+                    // The process ends sooner than the module is freed piece by piece.
+                    std::mem::forget(module);
+                }
+                return bytes;
             }
-            return Ok(compiled.assembly.map_or(compiled.code_object, String::into_bytes));
+            Product::Ir => inspect::optimised(session, module)?.to_string(),
+            #[cfg(feature = "llvm")]
+            Product::LlvmIr => crate::llvm::text(session, &module)?,
+            #[cfg(not(feature = "llvm"))]
+            Product::LlvmIr => bail!(Usage(crate::options::NO_LLVM.into())),
+            Product::List => format!("{}{}", unit.heading(), report::contents(&module)),
+            Product::AfterPasses(names) => inspect::after_passes(session, module, names)?.to_string(),
+            Product::StoppedAfter(pass) => inspect::stopped_after(session, module, pass)?,
+        };
+        Ok(text.into_bytes())
+    }
+
+    /// The code object or assembly for one GPU, or a clang offload bundle for several.
+    fn machine_code<'s>(
+        &mut self,
+        session: &mut Session<'s>,
+        module: &Module,
+        all: &'s [Options],
+    ) -> Result<Vec<u8>> {
+        let mut objects = Vec::new();
+        for options in all {
+            session.options = options;
+            let compiled = compile_module(session, module)?;
+            if self.arguments.verbose {
+                let heading = if all.len() > 1 { format!("{}:\n", options.target) } else { String::new() };
+                tell(format_args!("{heading}{}", report::resources(&compiled.kernels)));
+            }
+            if self.arguments.stats.is_some() {
+                self.statistics
+                    .extend(compiled.kernels.iter().map(|kernel| report::resources_as_json(kernel, options)));
+            }
+            if all.len() == 1 {
+                return Ok(compiled.assembly.map_or(compiled.code_object, String::into_bytes));
+            }
+            objects.push((options.target.to_string(), compiled.code_object));
         }
-        Product::Ir => inspect::optimised(session, module)?.to_string(),
-        #[cfg(feature = "llvm")]
-        Product::LlvmIr => crate::llvm::text(session, &module)?,
-        #[cfg(not(feature = "llvm"))]
-        Product::LlvmIr => bail!(Usage(crate::options::NO_LLVM.into())),
-        Product::List => format!("{}{}", unit.heading(), report::contents(&module)),
-        Product::AfterPasses(names) => inspect::after_passes(session, module, names)?.to_string(),
-        Product::StoppedAfter(pass) => inspect::stopped_after(session, module, pass)?,
-    };
-    Ok(text.into_bytes())
+        let entries = objects.iter().map(|(target_id, code_object)| bundle::Entry { target_id, code_object });
+        Ok(bundle::write(&Vec::from_iter(entries)).0)
+    }
 }

@@ -32,11 +32,22 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// What is the same for every name of a regular file.
+fn identity(path: &Path) -> Option<impl PartialEq + use<>> {
+    let metadata = (!is_stream(path)).then(|| fs::metadata(path))?.ok().filter(fs::Metadata::is_file);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        metadata.map(|metadata| (metadata.dev(), metadata.ino()))
+    }
+    #[cfg(not(unix))]
+    metadata.and_then(|_| path.canonicalize().ok())
+}
+
 /// Refuses an output that is one of the inputs under any name.
 pub fn protect_inputs(output: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let real = |path: &Path| path.canonicalize().ok().filter(|real| !is_stream(path) && real.is_file());
-    let Some(output) = real(output) else { return Ok(()) };
-    match inputs.iter().find(|input| real(input).as_ref() == Some(&output)) {
+    let Some(output) = identity(output) else { return Ok(()) };
+    match inputs.iter().find(|input| identity(input).as_ref() == Some(&output)) {
         Some(input) => bail!(Usage(format!("the output would overwrite the input {}", input.display()))),
         None => Ok(()),
     }
@@ -47,11 +58,14 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let result = if is_stream(path) {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes).and_then(|()| stdout.flush())
-    } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        // A device or a pipe must stay what it is.
-        fs::write(path, bytes)
     } else {
-        replace(path.canonicalize().as_deref().unwrap_or(path), bytes)
+        match fs::symlink_metadata(path) {
+            Err(_) => replace(path, bytes, false),
+            Ok(existing) if existing.is_file() => replace(path, bytes, true),
+            Ok(_) if path.is_file() => replace(path.canonicalize().as_deref().unwrap_or(path), bytes, true),
+            // A device, a pipe or a link to nothing yet must stay what it is.
+            Ok(_) => fs::write(path, bytes),
+        }
     };
     match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -59,19 +73,26 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], exists: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut file =
         tempfile::Builder::new().prefix(".ptx2gcn").make_in(folder, |path| File::create_new(path))?;
     file.as_file_mut().write_all(bytes)?;
     // Renaming over a file makes ext4 start writing to the disk there and then, which costs a tenth of a
     // small compile. Swapping the two is as atomic, and dropping `file` then removes the old one.
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        if renameat_with(CWD, file.path(), CWD, path, RenameFlags::EXCHANGE).is_ok() {
-            return Ok(());
-        }
+    if exists && swap(file.path(), path) {
+        return Ok(());
     }
     file.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(target_os = "linux")]
+fn swap(a: &Path, b: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn swap(_: &Path, _: &Path) -> bool {
+    false
 }

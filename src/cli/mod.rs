@@ -8,6 +8,7 @@ mod folder;
 mod inspect;
 mod machine;
 mod profile;
+mod progress;
 mod report;
 mod run;
 mod units;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use ptx2gcn_midend::ir::{Function, Module};
 
-use crate::driver::{Failure, Session};
+use crate::driver::{Failure, Session, catching_panics};
 use crate::{Compiled, Diagnostic, Error, LeftOut};
 use arguments::{Arguments, Subcommand};
 
@@ -33,10 +34,12 @@ struct Usage(String);
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
     let arguments = Arguments::from_process();
-    let result = match &arguments.subcommand {
+    let result = catching_panics(|| match &arguments.subcommand {
         Some(Subcommand::Run(run)) => run::run(run),
         None => compile::compile(&arguments.compile),
-    };
+    });
+    let result =
+        result.unwrap_or_else(|message| Err(Error::Internal { kernel: String::new(), message }.into()));
     let Err(error) = result else { return ExitCode::SUCCESS };
     tell_error(&error);
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
@@ -57,7 +60,7 @@ fn tell(message: impl Display) {
 /// Reads a session's source, as IR if its file name ends in `.ir`, and prints its warnings.
 fn read_module(session: &mut Session, path: &Path) -> Result<Module> {
     session.colour =
-        io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        || io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     if path.extension().is_some_and(|extension| extension == "ir") {
         let mut module = ptx2gcn_midend::text::parse(&session.source).map_err(|error| {
             session.error([("", Failure::Refused { location: error.location, message: error.message })])

@@ -7,7 +7,7 @@ use ptx2gcn_midend::ir::{Module, Named};
 use ptx2gcn_runtime::Statistics;
 
 use crate::driver::{Trace, kernels};
-use crate::{Backend, Kernel, Target};
+use crate::{Backend, Kernel, Options, Target};
 
 /// `--list-targets`
 pub fn targets() -> String {
@@ -68,6 +68,23 @@ pub fn resources(kernels: &[Kernel]) -> impl Display {
     })
 }
 
+/// A row of `--stats` when compiling.
+pub fn resources_as_json(kernel: &Kernel, options: &Options) -> serde_json::Value {
+    serde_json::json!({
+        "module": options.source_name,
+        "target": options.target.to_string(),
+        "kernel": kernel.name,
+        "max_threads": kernel.max_threads,
+        "vgprs": kernel.vgprs,
+        "sgprs": kernel.sgprs,
+        "lds": kernel.lds,
+        "scratch": kernel.scratch,
+        "vgpr_spills": kernel.vgpr_spills,
+        "sgpr_spills": kernel.sgpr_spills,
+        "waves_per_simd": kernel.waves_per_simd,
+    })
+}
+
 /// `--time-passes`: each pass summed over its runs and over the kernels, in the order of first runs.
 pub fn timings(trace: &Trace) -> impl Display {
     let mut rows: Vec<(&str, Duration)> = Vec::new();
@@ -92,7 +109,7 @@ pub fn timings(trace: &Trace) -> impl Display {
     })
 }
 
-/// `--stats`
+/// `run --stats`
 pub fn statistics(statistics: &Statistics) -> String {
     let Statistics { instructions, cycles, vgprs, sgprs, lds, scratch, waves_per_simd, .. } = statistics;
     format!(

@@ -61,6 +61,12 @@ fn run_folder(arguments: &Run) -> Result<()> {
 
 fn run_file(arguments: &Run, file: &Path) -> Result<()> {
     let name = || file.display().to_string();
+    if file.extension().is_some_and(|extension| extension == "ptx" || extension == "hsaco") {
+        bail!(
+            "{} is no launch file: `run` takes TOML that names the module, the grid and the arguments",
+            name()
+        );
+    }
     let launch = Launch::load(file).with_context(name)?;
     protect_inputs(arguments, &launch)?;
     let outcomes = match arguments.on {
