@@ -20,7 +20,7 @@ pub(crate) fn compile_kernel(
     let target = &target.native().map_err(Failure::Bug)?;
     Backend { target, midend, options }.compile(id, kernel, observer).map_err(|error| match error {
         backend::Error::Refused { message, location } => Failure::Refused { location, message },
-        backend::Error::Halted(halt) => Failure::Halted(halt),
+        backend::Error::Halted(halt) => halt.into(),
         backend::Error::Internal { .. } => Failure::Bug(error.to_string()),
     })
 }

@@ -78,6 +78,7 @@ pub fn hidden_argument(op: ir::Op, target: &Target) -> Option<Hidden> {
         ir::Op::Special(ir::Special::BlockDim(axis)) => Some(Hidden::GROUP_SIZE[axis as usize]),
         ir::Op::Special(ir::Special::GridDim(axis)) => Some(Hidden::BLOCK_COUNT[axis as usize]),
         ir::Op::Special(ir::Special::DynamicSharedSize) => Some(Hidden::DynamicLdsSize),
+        ir::Op::Special(ir::Special::PrintBuffer) => Some(Hidden::PrintfBuffer),
         ir::Op::Special(ir::Special::Aperture(space)) if !target.has(Feature::ApertureRegs) => {
             Some(if space == Space::Shared { Hidden::SharedBase } else { Hidden::PrivateBase })
         }

@@ -3,7 +3,6 @@
 //! This crate is internal: its API, its pass names and the machine IR may change in any release.
 
 mod abi;
-mod barriers;
 mod dead_code;
 mod emit;
 mod isolated;

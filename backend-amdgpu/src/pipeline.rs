@@ -1,8 +1,9 @@
 //! The order of the passes.
 
 use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, FloatMode, Kernel};
+use ptx2gcn_isa_amdgpu::target::MatrixKind;
 use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Opcode, Target};
-use ptx2gcn_midend::ir::{self, KernelInfo, Location};
+use ptx2gcn_midend::ir::{self, Element, KernelInfo, Location, MatrixUnit, WARP_SIZE};
 use ptx2gcn_midend::pipeline::{Capabilities, Observer, OptLevel, Pipeline};
 
 use crate::abi::{self, Interface};
@@ -11,10 +12,11 @@ use crate::late::Frame;
 use crate::mir::{File, Function, Inst, Op, Reg};
 use crate::program::{Program, Unit};
 use crate::regalloc::{self, Budget, Usage};
-use crate::{Error, barriers, dead_code, late, linearize, schedule, scratch, select};
+use crate::{Error, dead_code, late, linearize, schedule, scratch, select};
 
 /// With fewer registers than these, the widest instructions might not fit.
 const FEWEST_VGPRS: usize = 16;
+const FEWEST_VGPRS_FOR_TILES: usize = 40;
 const FEWEST_SGPRS: usize = 24;
 /// Kept free for swaps and long jumps.
 pub(crate) const SPARE_SGPRS: usize = 2;
@@ -24,7 +26,19 @@ const LEAST_FRAME_ALIGN: u32 = 16;
 pub fn capabilities(target: &Target) -> Capabilities {
     let range = |range: OffsetRange| range.min..=range.max;
     Capabilities {
-        dot4: false,
+        dot4: Opcode::VDot4U32U8.exists(target),
+        matrix_unit: target.matrix.map(|unit| match unit.kind {
+            MatrixKind::Mfma => MatrixUnit::Quads,
+            MatrixKind::WmmaMirrored => MatrixUnit::Mirrored,
+            MatrixKind::WmmaHalved => MatrixUnit::Halved,
+        }),
+        matrix_elements: match target.matrix.and_then(|unit| unit.bf16) {
+            // Programs do meet the subnormals of f16.
+            _ if target.has(Feature::MatrixFlushesDenormals) => &[Element::Bf16, Element::S8S8],
+            Some(_) => &[Element::F16, Element::Bf16, Element::S8S8],
+            None => &[Element::F16, Element::S8S8],
+        },
+        wave_is_one_warp: target.wave_size == WARP_SIZE,
         global_index: target.has(Feature::GlobalInsts),
         global_offsets: range(target.offsets.global),
         // The space is picked before the offset is added, so the base alone might pick the wrong one.
@@ -105,10 +119,11 @@ impl Backend<'_> {
         self.require("threads in a block", max_group_size.into(), target.max_group_size, location)?;
         self.require("bytes of shared memory", info.shared_bytes.into(), target.lds_size, location)?;
 
-        barriers::refuse_parted_barriers(&program.units[0])?;
-
         let guard = u32::from(target.has(Feature::Shift64HighRegBug));
-        let mut all = self.allocate_all(&program, target.vgpr_budget(max_group_size) - guard, observer)?;
+        let agprs = if program.matrix_unit() == Some(MatrixUnit::Quads) { Reg::ACCUMULATORS } else { 0 };
+        let budget = target.vgpr_budget(max_group_size);
+        let available = budget - (target.vector_registers(budget, agprs) - budget) - guard;
+        let mut all = self.allocate_all(&program, available, observer)?;
         let spare =
             Reg::new(File::Scalar, most(&all, |unit| unit.scalar.registers).next_multiple_of(SPARE_SGPRS));
         let scratch_size = self.lay_out_frames(&program, &mut all, spare)?;
@@ -131,7 +146,7 @@ impl Backend<'_> {
         let vgprs = most(&all, |unit| unit.vector.registers) + most(&all, |unit| unit.wave_registers);
         let inputs = all[0].interface.inputs;
         let kernel = Kernel {
-            agprs: 0,
+            agprs,
             name,
             code: code.bytes,
             fixups: code.fixups,
@@ -164,8 +179,9 @@ impl Backend<'_> {
         available: u32,
         observer: &mut Observer<'_>,
     ) -> Result<Vec<Allocated>, Error> {
+        let fewest = if program.matrix_unit().is_some() { FEWEST_VGPRS_FOR_TILES } else { FEWEST_VGPRS };
         let (mut vgprs, available, mut use_scalar_unit) =
-            (self.limit(available, FEWEST_VGPRS), available as usize, true);
+            (self.limit(available, fewest), available as usize, true);
         loop {
             let all = program
                 .units
@@ -177,7 +193,7 @@ impl Backend<'_> {
                 return Ok(all);
             } else if needed > available / 4 && use_scalar_unit {
                 use_scalar_unit = false;
-            } else if needed + FEWEST_VGPRS <= available {
+            } else if needed + fewest <= available {
                 vgprs = available - needed;
             } else {
                 return Err(Error::unsupported(

@@ -8,7 +8,7 @@ use ptx2gcn_isa_amdgpu::Target;
 use ptx2gcn_midend::analysis::Uniformity;
 use ptx2gcn_midend::flow;
 use ptx2gcn_midend::ir::{
-    self, BlockData, FunctionId, FunctionKind, KernelInfo, Op, Terminator, Type, Value,
+    self, BlockData, FunctionId, FunctionKind, KernelInfo, MatrixUnit, Op, Terminator, Type, Value,
 };
 use ptx2gcn_midend::pipeline::{Observer, Pipeline};
 
@@ -72,6 +72,12 @@ impl Program {
             .into_iter()
             .map(|mut source| Unit { uniformity: flow::keep_per_thread(&mut source), source });
         Ok(Self { kernel: info, units: units.collect(), indices, launch, context })
+    }
+
+    /// The matrix unit, if any function uses it.
+    pub fn matrix_unit(&self) -> Option<MatrixUnit> {
+        let mut ops = self.units.iter().flat_map(|unit| unit.source.insts().map(|inst| unit.source[inst].op));
+        ops.find_map(|op| if let Op::Tile(unit, _) = op { Some(unit) } else { None })
     }
 
     /// The units that a unit calls.

@@ -72,7 +72,7 @@ fn falls_harmlessly(function: &Function, mut block: Block, end: Block) -> bool {
 
 /// Scalar results are garbage without lanes, but nothing outside the region reads them.
 fn is_harmless(inst: &Inst) -> bool {
-    let reads_a_lane = inst.opcode() == Some(Opcode::VReadfirstlaneB32);
+    let reads_a_lane = matches!(inst.opcode(), Some(Opcode::VReadfirstlaneB32 | Opcode::VReadlaneB32));
     inst.format().is_some_and(|format| format != Format::Smem)
         && !inst.has(Flag::SideEffects)
         && !inst.has(Flag::Load)

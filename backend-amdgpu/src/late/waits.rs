@@ -42,13 +42,18 @@ impl Counter {
     }
 }
 
+/// The answer to a message comes back as a scalar load's does.
+fn unit(inst: &Inst) -> Option<Format> {
+    if inst.opcode() == Some(Opcode::SSendmsgRtnB64) { Some(Format::Smem) } else { inst.format() }
+}
+
 /// The counters that an instruction raises, given that each kind has its own.
 fn counters(inst: &Inst) -> &'static [Counter] {
     let writes_back = matches!(inst.opcode(), Some(Opcode::BufferWbl2 | Opcode::GlobalWb));
-    match (inst.format(), inst.defs().is_empty()) {
-        _ if !(inst.has(Flag::Load) || inst.has(Flag::Store) || writes_back) => &[],
+    match (unit(inst), inst.defs().is_empty()) {
         (Some(Format::Ds), _) => &[Counter::Lds],
         (Some(Format::Smem), _) => &[Counter::Scalar],
+        _ if !(inst.has(Flag::Load) || inst.has(Flag::Store) || writes_back) => &[],
         (Some(Format::Flat), false) => &[Counter::Load, Counter::Lds],
         (Some(Format::Flat), true) => &[Counter::Store, Counter::Lds],
         (_, false) => &[Counter::Load],
@@ -141,7 +146,7 @@ impl Outstanding<'_> {
         for counter in counters(inst).iter().map(|counter| counter.on(self.target)) {
             let earlier = self.events.iter_mut().filter(|(operation, _)| operation.counter == counter);
             earlier.for_each(|(_, younger)| *younger = counter.limit(self.target).min(*younger + 1));
-            self.add(Operation { format: inst.format(), counter, first, dwords: inst.defs().len() as u8 }, 0);
+            self.add(Operation { format: unit(inst), counter, first, dwords: inst.defs().len() as u8 }, 0);
         }
     }
 

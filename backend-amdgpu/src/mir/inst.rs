@@ -194,6 +194,7 @@ impl Inst {
             || self.ordering == Ordering::Relaxed
             || self.has(Flag::Store)
             || self.has(Flag::SideEffects)
+            || matches!(self.defs(), [Word::Fixed(reg), ..] if reg.is_accumulator())
     }
 
     /// Whether control passes to another function.

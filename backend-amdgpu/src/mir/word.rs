@@ -58,6 +58,9 @@ impl Reg {
     pub const NONE: Self = Self(u16::MAX);
     pub const VCC: Self = Self(106);
     pub const EXEC: Self = Self(126);
+    /// The first of the few AGPRs that we use. They are never allocated, so they count as named.
+    pub const ACCUMULATOR: Self = Self(140);
+    pub const ACCUMULATORS: u32 = 4;
     const FIRST_VECTOR: u16 = 256;
 
     pub const fn new(file: File, index: usize) -> Self {
@@ -77,11 +80,18 @@ impl Reg {
         Self(self.0 + count as u16)
     }
 
+    pub fn is_accumulator(self) -> bool {
+        u32::from(self.0.wrapping_sub(Self::ACCUMULATOR.0)) < Self::ACCUMULATORS
+    }
+
     /// The operand that this register starts.
     pub fn operand(self, dwords: u8) -> Option<Operand> {
         match self.file() {
             File::Vector => Some(Operand::vgprs(self.index() as u8, dwords)),
             File::Scalar if self < Self::VCC => Some(Operand::sgprs(self.index() as u8, dwords)),
+            File::Scalar if self.is_accumulator() => {
+                Some(Operand::agprs((self.0 - Self::ACCUMULATOR.0) as u8, dwords))
+            }
             File::Scalar => NAMED
                 .iter()
                 .find(|&&(special, reg)| reg == self && special.dwords() == dwords)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ptx2gcn_isa_amdgpu::object::Hidden;
 use ptx2gcn_isa_amdgpu::{Feature, Opcode, Special as Register};
-use ptx2gcn_midend::ir::{Access, Axis, IntOp, Op, Sign, Space, Special, Value};
+use ptx2gcn_midend::ir::{Access, Axis, Op, Sign, Space, Special, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -111,8 +111,8 @@ impl Selector<'_> {
                 self.salu(Opcode::SMovB64, &[&Word::special(base)])[1..].into()
             }
             Special::ParamBase => self.interface.arguments.clone(),
+            Special::ComputeUnit => smallvec![self.compute_unit()],
             Special::PrintBuffer
-            | Special::ComputeUnit
             | Special::BlockDim(_)
             | Special::GridDim(_)
             | Special::DynamicSharedSize => {
@@ -139,15 +139,6 @@ impl Selector<'_> {
                 self.extract_field(ttmp(Register::Ttmp7), 16 * (axis as u32 - 1), 16, Sign::Unsigned)
             }
         }
-    }
-
-    fn lane_id(&mut self) -> Word {
-        let lane = self.valu32(Opcode::VMbcntLoU32B32, &[Word::Const(u32::MAX), Word::Const(0)]);
-        if self.masks.dwords == 1 {
-            return lane;
-        }
-        let lane = self.valu32(Opcode::VMbcntHiU32B32, &[Word::Const(u32::MAX), lane]);
-        self.int32(IntOp::And, lane, Word::Const(31))
     }
 
     pub(super) fn trap(&mut self) {

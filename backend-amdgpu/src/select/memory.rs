@@ -26,7 +26,10 @@ pub(super) fn first_write(source: &ir::Function, uniformity: &Uniformity) -> Opt
                 && (access.ordering == Ordering::Relaxed
                     || matches!(access.space, Space::Global | Space::Generic))
         }
-        None => op.has_effect() && !matches!(op, ir::Op::Barrier | ir::Op::Trap),
+        None => {
+            op.has_effect()
+                && !matches!(op, ir::Op::Barrier | ir::Op::WarpFence | ir::Op::Clock(_) | ir::Op::Trap)
+        }
     };
     let (block, index) = source.blocks.iter().find_map(|(block, data)| {
         Some((block, data.insts.iter().position(|&inst| writes(source[inst].op))?))

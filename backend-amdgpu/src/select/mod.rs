@@ -12,15 +12,18 @@ mod address;
 mod arguments;
 mod bits;
 mod call;
+mod clock;
 mod coherence;
 mod divide;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod memory_opcodes;
 mod operands;
 mod packed;
 mod predicate;
+mod warp;
 mod wide;
 
 use std::ops::Range;
@@ -67,6 +70,8 @@ pub fn select(
         slot_offsets: SecondaryMap::new(),
         overflow_area: (0, 0),
         copies: Copies::default(),
+        warp_start: None,
+        lane_addresses: Vec::new(),
         block: Block::ENTRY,
         location: source.location,
     };
@@ -99,6 +104,9 @@ struct Selector<'a> {
     /// The offset and size of the part of the frame for the values of calls that get no register.
     overflow_area: (u32, u32),
     copies: Copies,
+    warp_start: Option<Word>,
+    /// The addresses for shuffles that the current block has computed, by source lane.
+    lane_addresses: Vec<(Value, Word)>,
     block: Block,
     location: Location,
 }
@@ -154,6 +162,7 @@ impl<'a> Selector<'a> {
         let data = &self.source.blocks[block];
         self.block = block;
         self.start_block_copies();
+        self.lane_addresses.clear();
         self.preload_arguments();
         let in_divergent_loop =
             self.uniformity.loops.around(block).any(|id| self.uniformity.loop_diverges(id));
@@ -219,7 +228,15 @@ impl<'a> Selector<'a> {
             ir::Op::Store(access) => self.store(access, args).map(|()| Words::new())?,
             ir::Op::Atomic(op, access) => self.atomic(op, access, args, self.use_counts[value] > 0)?,
             ir::Op::Fence(scope) => self.effect(|this| this.fence(scope)),
-            ir::Op::Barrier => self.effect(Self::barrier),
+            ir::Op::Barrier if args.is_empty() => self.effect(Self::barrier),
+            // A wave's accesses take effect in order, and no load is scheduled above a store that it may see.
+            ir::Op::WarpFence => Words::new(),
+            ir::Op::Shuffle => self.shuffle(args[0], args[1]),
+            ir::Op::Ballot => self.ballot(args[0]),
+            ir::Op::AnyInWave => self.any_in_wave(value, args[0]),
+            ir::Op::Dot4(sign, other) if sign == other => self.dot4(sign, args),
+            ir::Op::Tile(unit, element) => self.tile(unit, element, args)?,
+            ir::Op::Clock(clock) => self.clock(clock),
             ir::Op::Trap => self.effect(Self::trap),
             ir::Op::PerThread => self.fresh_copy(File::Vector, &self.words(args[0])),
             ir::Op::Call(callee) => self.call(callee, args),
@@ -231,17 +248,12 @@ impl<'a> Selector<'a> {
             | ir::Op::Undef
             | ir::Op::Address(_)
             | ir::Op::Dot4(..)
+            | ir::Op::Barrier
             | ir::Op::BarrierCount
             | ir::Op::Arrive
-            | ir::Op::Clock(_)
             | ir::Op::Collective(_)
             | ir::Op::Aligned
-            | ir::Op::Shuffle
-            | ir::Op::Ballot
-            | ir::Op::AnyInWave
-            | ir::Op::WarpFence
             | ir::Op::Mma(_)
-            | ir::Op::Tile(..)
             | ir::Op::CallIndirect
             | ir::Op::Result(_)
             | ir::Op::ToGeneric(_)

@@ -90,6 +90,9 @@ impl Selector<'_> {
         let whole = self.definition(condition).filter(|_| self.whole_masks.contains(condition));
         match whole.map(|inst| (inst.op, &inst.args[..])) {
             Some((Op::Compare(cond), &[a, b])) => _ = self.scalar_compare(cond, a, b),
+            Some((Op::AnyInWave, &[a])) if self.uniformity.defining_block(condition) == Some(self.block) => {
+                _ = self.salu(self.masks.and, &[&self.words(a), &self.masks.exec()])
+            }
             Some((Op::Int(op), &[a, b])) if let Some(opcode) = mask_opcode(self.masks, op) => {
                 _ = self.salu(opcode, &[&self.words(a), &self.words(b)])
             }

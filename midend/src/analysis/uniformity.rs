@@ -129,7 +129,7 @@ impl<'a> Solver<'a> {
                 users.push((user, Option::replace(&mut last_user[value], users.len() as u32)));
                 loops.left_by(from, block).for_each(|id| outside_users[id].push(user));
             };
-            for &inst in &data.insts {
+            for &inst in data.insts.iter().filter(|&&inst| function[inst].op != Op::AnyInWave) {
                 function[inst].args.iter().for_each(|&arg| add(arg, User::Value(inst)));
             }
             match &data.terminator {

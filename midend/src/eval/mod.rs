@@ -2,7 +2,7 @@
 
 mod float;
 
-use crate::ir::{AtomicOp, IntCond, IntOp, Op, Sign, Type};
+use crate::ir::{AtomicOp, Element, FloatMode, IntCond, IntOp, Op, Sign, Type};
 
 /// A value at run time. The bits above its type are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +108,22 @@ pub fn compare(cond: IntCond, ty: Type, a: u64, b: u64) -> bool {
         IntCond::GtS | IntCond::GtU => order.is_gt(),
         IntCond::LeS | IntCond::LeU => order.is_le(),
     }
+}
+
+/// `sum` plus the dot product of the elements in two words.
+pub fn dot(element: Element, (a, b): (u32, u32), sum: u32) -> u32 {
+    if let Some((left, right)) = element.signs() {
+        let args = [a, b, sum].map(|word| Bits::new(Type::B32, word.into()));
+        return evaluate(Op::Dot4(left, right), Type::B32, &args).unwrap_or(0) as u32;
+    }
+    let factors = |word: u32| match element {
+        Element::F16 => [word & 0xffff, word >> 16]
+            .map(|half| float::convert(FloatMode::IEEE, Type::B16, Type::B32, half.into()) as u32),
+        Element::Bf16 => [word << 16, word & 0xffff_0000],
+        _ => [word & !0 << 13, 0],
+    };
+    let pairs = factors(a).into_iter().zip(factors(b));
+    pairs.fold(f32::from_bits(sum), |sum, (a, b)| f32::from_bits(a).mul_add(f32::from_bits(b), sum)).to_bits()
 }
 
 /// What an atomic leaves in memory. Only a compare-and-exchange reads `new`.

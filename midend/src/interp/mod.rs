@@ -1,18 +1,22 @@
 //! The interpreter: runs a kernel of any stage of the pipeline over a grid.
 //!
-//! Blocks run one after another. The threads of a block take turns, each until it meets a barrier or
+//! Blocks run one after another. The threads of a block take turns, each until it needs others or
 //! has had its share of instructions, so a thread may spin on another of its block. Every access is
 //! checked for bounds and alignment. Shared memory, local memory and `Undef` start as garbage.
 
+mod block;
 mod memory;
+mod order;
 mod thread;
+mod warp;
 
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::SharedLayout;
 use crate::ir::{Function, Location, Module, Named, Space, Symbol, VariableId};
 use memory::{GARBAGE, GlobalMemory};
-use thread::{Context, Pause, Thread};
+use order::Order;
+use thread::Context;
 
 /// The most threads in a block.
 const MAX_THREADS: u64 = 1024;
@@ -85,6 +89,9 @@ pub enum Fault {
     /// Calls or local memory outgrew the stack.
     #[error("the stack overflowed")]
     StackOverflow,
+    /// It waits for threads that will never come.
+    #[error("it waits for threads that will never come")]
+    Deadlock,
     /// It ran `trap`.
     #[error("it trapped")]
     Trap,
@@ -156,14 +163,17 @@ impl<'m> Interpreter<'m> {
 
     /// Runs a kernel to its end, and gives the number of instructions that its threads ran.
     pub fn launch(&mut self, launch: &Launch<'_>) -> Result<u64, Error> {
-        let mut kernels = self.module.functions.values().filter(|function| function.kernel().is_some());
-        let kernel = (kernels.find(|kernel| kernel.name == launch.kernel))
+        let mut kernels = self.module.functions.iter().filter(|(_, function)| function.kernel().is_some());
+        let (id, kernel) = (kernels.find(|(_, kernel)| kernel.name == launch.kernel))
             .ok_or_else(|| Error::UnknownKernel(launch.kernel.to_owned()))?;
+        let order = |function: &Function| (!function.blocks.is_empty()).then(|| Order::new(function));
+        let orders: Vec<_> = self.module.functions.values().map(order).collect();
         let layout = SharedLayout::new(kernel, self.module);
         let shared_bytes = u64::from(layout.static_bytes) + u64::from(launch.dynamic_shared);
         check_launch(kernel, launch, shared_bytes).map_err(Error::BadLaunch)?;
         let mut context = Context {
             module: self.module,
+            orders: &orders,
             launch,
             variables: &self.variables,
             layout,
@@ -176,7 +186,7 @@ impl<'m> Interpreter<'m> {
         for block_id in positions(launch.grid) {
             context.block_id = block_id;
             context.shared.fill(GARBAGE);
-            run_block(kernel, &mut context)?;
+            block::run(id, &mut context)?;
         }
         Ok(launch.instruction_limit - context.budget)
     }
@@ -205,23 +215,4 @@ fn check_launch(kernel: &Function, launch: &Launch<'_>, shared_bytes: u64) -> Re
 
 fn positions([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
     (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])))
-}
-
-fn run_block<'m>(kernel: &'m Function, context: &mut Context<'m, '_>) -> Result<(), Error> {
-    let ids = positions(context.launch.block).zip(0..);
-    let mut ready: Vec<_> = ids.map(|(id, index)| Thread::new(kernel, id, index)).collect();
-    let mut waiting = Vec::new();
-    while !ready.is_empty() {
-        for mut thread in std::mem::take(&mut ready) {
-            match thread.run(context)? {
-                Pause::Turn => ready.push(thread),
-                Pause::Barrier => waiting.push(thread),
-                Pause::Exit => {}
-            }
-        }
-        if ready.is_empty() {
-            std::mem::swap(&mut ready, &mut waiting);
-        }
-    }
-    Ok(())
 }

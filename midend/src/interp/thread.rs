@@ -3,12 +3,13 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::memory::{self, GARBAGE, GlobalMemory, PARAM_BASE};
+use super::order::{Order, Rounds};
 use super::{Error, Fault, Launch, MAX_BYTES};
 use crate::analysis::SharedLayout;
 use crate::eval::{self, Bits};
 use crate::ir::{
-    Access, Block, Function, FunctionId, Inst, Module, Op, Sign, Space, Special, Symbol, Terminator, Value,
-    VariableId,
+    Access, Block, Function, FunctionId, Inst, Module, Op, Ordering, Sign, Space, Special, Symbol,
+    Terminator, Value, VariableId,
 };
 
 /// The instructions that a thread runs before the next has its turn.
@@ -18,6 +19,8 @@ const MAX_CALL_DEPTH: usize = 1 << 10;
 /// What the threads of a block have in common.
 pub(super) struct Context<'m, 'a> {
     pub module: &'m Module,
+    /// One for each function with a body.
+    pub orders: &'m [Option<Order>],
     pub launch: &'a Launch<'a>,
     pub variables: &'a SecondaryMap<VariableId, Option<u64>>,
     pub layout: SharedLayout,
@@ -31,13 +34,19 @@ pub(super) struct Context<'m, 'a> {
 
 /// Why a thread stopped running.
 pub(super) enum Pause {
-    Turn,
-    Barrier,
+    /// It has had its share. `polled` says that it read something which other threads may write.
+    Turn {
+        polled: bool,
+    },
+    /// Its latest instruction involves other threads, and has these operands.
+    Meeting(Op, Vec<Bits>),
     Exit,
 }
 
 struct Frame<'m> {
     function: &'m Function,
+    order: Option<&'m Order>,
+    rounds: Rounds,
     block: Block,
     /// The index of the next instruction in the block.
     next: usize,
@@ -49,8 +58,10 @@ struct Frame<'m> {
 }
 
 impl<'m> Frame<'m> {
-    fn new(function: &'m Function, stack_base: usize) -> Self {
-        Self { function, block: Block::ENTRY, next: 0, values: Vec::new(), slots: Vec::new(), stack_base }
+    fn new(context: &Context<'m, '_>, id: FunctionId, stack_base: usize) -> Self {
+        let (function, order) = (&context.module.functions[id], context.orders[id.index()].as_ref());
+        let (rounds, values, slots) = Default::default();
+        Self { function, order, rounds, block: Block::ENTRY, next: 0, values, slots, stack_base }
     }
 
     fn get(&self, value: Value) -> Bits {
@@ -75,22 +86,40 @@ pub(super) struct Thread<'m> {
 }
 
 impl<'m> Thread<'m> {
-    pub fn new(kernel: &'m Function, id: [u32; 3], index: u32) -> Self {
-        let frame = Frame::new(kernel, 0);
+    pub fn new(context: &Context<'m, '_>, kernel: FunctionId, id: [u32; 3], index: u32) -> Self {
+        let frame = Frame::new(context, kernel, 0);
         Self { id, index, frame, callers: Vec::new(), stack: Vec::new(), returned: Vec::new() }
     }
 
     pub fn run(&mut self, context: &mut Context<'m, '_>) -> Result<Pause, Error> {
-        self.take_turn(context).map_err(|fault| {
-            let Frame { function, block, next, .. } = self.frame;
-            let inst = function.blocks[block].insts.get(next.saturating_sub(1));
-            let location = inst.map_or(function.location, |&inst| function[inst].location);
-            Error::Thread { fault, location, block: context.block_id, thread: self.id }
-        })
+        self.take_turn(context).map_err(|fault| self.error(fault, context))
+    }
+
+    pub fn error(&self, fault: Fault, context: &Context<'_, '_>) -> Error {
+        let Frame { function, block, next, .. } = self.frame;
+        let inst = function.blocks[block].insts.get(next.saturating_sub(1));
+        let location = inst.map_or(function.location, |&inst| function[inst].location);
+        Error::Thread { fault, location, block: context.block_id, thread: self.id }
+    }
+
+    /// Completes the instruction at which it paused.
+    pub fn set_result(&mut self, bits: u128) {
+        let frame = &mut self.frame;
+        let value = frame.function.blocks[frame.block].insts[frame.next - 1];
+        frame.values[value.index()] = Bits::new(frame.function[value].ty, bits).bits;
+    }
+
+    /// Where it is. A thread that is further along has a greater place.
+    pub fn place(&self) -> Vec<u32> {
+        let mut place = Vec::new();
+        for frame in self.callers.iter().chain([&self.frame]) {
+            frame.order.inspect(|order| order.describe(&frame.rounds, frame.block, frame.next, &mut place));
+        }
+        place
     }
 
     fn take_turn(&mut self, context: &mut Context<'m, '_>) -> Result<Pause, Fault> {
-        let mut args = Vec::new();
+        let (mut args, mut polled) = (Vec::new(), false);
         if self.frame.values.is_empty() {
             self.open_frame()?;
         }
@@ -108,12 +137,13 @@ impl<'m> Thread<'m> {
             let inst = &function[value];
             self.gather(&inst.args, &mut args);
             match inst.op {
-                Op::Barrier => return Ok(Pause::Barrier),
-                Op::Call(callee) => self.call(context.module, Some(callee), &args)?,
+                op if op.waits() || op.reads_active_lanes() => return Ok(Pause::Meeting(op, args)),
+                Op::Call(callee) => self.call(context, Some(callee), &args)?,
                 Op::CallIndirect => {
-                    self.call(context.module, FunctionId::from_pointer(args[0].bits as u64), &args[1..])?;
+                    self.call(context, FunctionId::from_pointer(args[0].bits as u64), &args[1..])?;
                 }
-                _ => {
+                op => {
+                    polled |= op.access().is_some_and(|(access, _)| access.ordering == Ordering::Relaxed);
                     self.frame.values[value.index()] = match eval::evaluate(inst.op, inst.ty, &args) {
                         Some(bits) => bits,
                         None => Bits::new(inst.ty, self.execute(inst, &args, context)?).bits,
@@ -121,7 +151,7 @@ impl<'m> Thread<'m> {
                 }
             }
         }
-        Ok(Pause::Turn)
+        Ok(Pause::Turn { polled })
     }
 
     fn gather(&self, values: &[Value], into: &mut Vec<Bits>) {
@@ -133,6 +163,7 @@ impl<'m> Thread<'m> {
 
     fn enter_block(&mut self, block: Block, args: &[Bits]) {
         let frame = &mut self.frame;
+        frame.order.inspect(|order| order.follow_edge(&mut frame.rounds, frame.block, block));
         (frame.block, frame.next) = (block, 0);
         for (param, arg) in frame.function.blocks[block].params.iter().zip(args) {
             frame.values[param.index()] = arg.bits;
@@ -170,18 +201,24 @@ impl<'m> Thread<'m> {
         Ok(())
     }
 
-    fn call(&mut self, module: &'m Module, callee: Option<FunctionId>, args: &[Bits]) -> Result<(), Fault> {
-        let takes_args = |callee: &&Function| {
+    fn call(
+        &mut self,
+        context: &Context<'m, '_>,
+        callee: Option<FunctionId>,
+        args: &[Bits],
+    ) -> Result<(), Fault> {
+        let takes_args = |callee: &Function| {
             let types = args.iter().map(|arg| arg.ty);
             let entry = callee.blocks.get(Block::ENTRY).filter(|_| callee.kernel().is_none());
             entry.is_some_and(|entry| entry.params.iter().map(|&param| callee[param].ty).eq(types))
         };
-        let callee =
-            callee.and_then(|id| module.functions.get(id)).filter(takes_args).ok_or(Fault::BadCall)?;
+        let callee = callee
+            .filter(|&id| context.module.functions.get(id).is_some_and(takes_args))
+            .ok_or(Fault::BadCall)?;
         if self.callers.len() == MAX_CALL_DEPTH {
             return Err(Fault::StackOverflow);
         }
-        self.callers.push(std::mem::replace(&mut self.frame, Frame::new(callee, self.stack.len())));
+        self.callers.push(std::mem::replace(&mut self.frame, Frame::new(context, callee, self.stack.len())));
         self.open_frame()?;
         self.enter_block(Block::ENTRY, args);
         Ok(())
@@ -214,6 +251,7 @@ impl<'m> Thread<'m> {
             }
             // Threads take turns, so every access is already ordered.
             Op::Fence(_) => 0,
+            Op::Clock(_) => context.launch.instruction_limit - context.budget,
             _ => return Err(Fault::Trap),
         }))
     }

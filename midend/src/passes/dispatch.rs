@@ -28,7 +28,7 @@ pub(crate) fn dispatch_calls(function: &mut Function, module: &Module) {
     replacements.apply(function);
 }
 
-fn address_taken(module: &Module) -> Vec<FunctionId> {
+pub(super) fn address_taken(module: &Module) -> Vec<FunctionId> {
     let in_code = module.functions.values().flat_map(|function| {
         function
             .insts()

@@ -1,5 +1,6 @@
 //! The transformations, one to a file. `pipeline` names and orders them.
 
+mod barriers;
 mod dead_code;
 mod dispatch;
 mod expand;
@@ -7,6 +8,7 @@ mod hoist;
 mod infer_spaces;
 mod inline;
 mod lay_out_shared;
+mod matrix;
 mod merge_accesses;
 mod narrow;
 mod promote;
@@ -14,8 +16,10 @@ mod rewriter;
 mod simplify;
 mod simplify_cfg;
 mod split_addresses;
+mod synchronize;
 mod widen;
 
+pub(crate) use barriers::expand_barriers;
 pub(crate) use dead_code::remove_dead_code;
 pub(crate) use dispatch::dispatch_calls;
 pub(crate) use expand::expand;
@@ -23,16 +27,18 @@ pub(crate) use hoist::hoist;
 pub(crate) use infer_spaces::infer_spaces;
 pub(crate) use inline::inline;
 pub(crate) use lay_out_shared::lay_out_shared;
+pub(crate) use matrix::expand_matrices;
 pub(crate) use merge_accesses::merge_accesses;
 pub(crate) use narrow::narrow;
 pub(crate) use promote::promote_slots;
 pub(crate) use simplify::simplify;
 pub(crate) use simplify_cfg::simplify_cfg;
 pub(crate) use split_addresses::split_addresses;
+pub(crate) use synchronize::synchronize;
 pub(crate) use widen::widen_params;
 
 use crate::analysis::Cfg;
-use crate::ir::{Block, Builder, Function, Location, Op, Space, Type, Value};
+use crate::ir::{Block, Builder, Function, Location, Op, Space, Terminator, Type, Value};
 
 /// Appends instructions to a block, just as they are given.
 struct Appender<'f> {
@@ -48,6 +54,25 @@ impl<'f> Appender<'f> {
 
     fn push(&mut self, inst: Value) {
         self.function.blocks[self.block].insts.push(inst);
+    }
+
+    /// Ends the current block, and goes on in `next`.
+    fn end_block(&mut self, terminator: Terminator, next: Block) {
+        self.function.blocks[std::mem::replace(&mut self.block, next)].terminator = terminator;
+    }
+}
+
+/// Writes each block afresh. `expand` appends each instruction or what takes its place, which may span blocks.
+fn expand_in_blocks(function: &mut Function, mut expand: impl FnMut(&mut Appender<'_>, Value)) {
+    for block in function.blocks.keys() {
+        let data = &mut function.blocks[block];
+        let (insts, terminator) = (std::mem::take(&mut data.insts), std::mem::take(&mut data.terminator));
+        let mut code = Appender::new(function, block);
+        for inst in insts {
+            code.location = code.function[inst].location;
+            expand(&mut code, inst);
+        }
+        code.end_block(terminator, block);
     }
 }
 

@@ -9,7 +9,7 @@ mod target;
 pub use observer::{Halt, Observer, Watch};
 pub use target::Capabilities;
 
-use crate::ir::{Function, Module};
+use crate::ir::{Function, MatrixUnit, Module};
 use crate::text::FunctionText;
 use crate::verify::verify_function;
 use crate::{flow, passes};
@@ -45,47 +45,43 @@ pub struct Pipeline<'a> {
 pub struct Pass {
     /// What `--run-pass` and its like call it.
     pub name: &'static str,
-    run: fn(&mut Function, &Pipeline<'_>),
+    run: fn(&mut Function, &Pipeline<'_>) -> Result<(), Halt>,
 }
 
-const INLINE: Pass = Pass { name: "inline", run: |f, with| passes::inline(f, with.module) };
-const PROMOTE: Pass = Pass { name: "promote", run: |f, _| passes::promote_slots(f) };
-const LAY_OUT_SHARED: Pass =
-    Pass { name: "lay-out-shared", run: |f, with| passes::lay_out_shared(f, with.module) };
-const SIMPLIFY: Pass = Pass { name: "simplify", run: |f, _| passes::simplify(f) };
-const DEAD_CODE: Pass = Pass { name: "dead-code", run: |f, _| passes::remove_dead_code(f) };
-const INFER_SPACES: Pass = Pass { name: "infer-spaces", run: |f, _| passes::infer_spaces(f) };
-const NARROW: Pass = Pass { name: "narrow", run: |f, _| passes::narrow(f) };
-const WIDEN: Pass = Pass { name: "widen", run: |f, _| passes::widen_params(f) };
-const SIMPLIFY_CFG: Pass = Pass { name: "simplify-cfg", run: |f, _| passes::simplify_cfg(f) };
-const DISPATCH: Pass = Pass { name: "dispatch", run: |f, with| passes::dispatch_calls(f, with.module) };
-const EXPAND: Pass = Pass { name: "expand", run: |f, with| passes::expand(f, with.target, with.level > O0) };
-const SHAPE: Pass = Pass { name: "shape", run: |f, _| flow::shape(f) };
-const HOIST: Pass = Pass { name: "hoist", run: |f, _| passes::hoist(f) };
-const SPLIT_ADDRESSES: Pass =
-    Pass { name: "split-addresses", run: |f, with| passes::split_addresses(f, with.target, with.level > O0) };
-const MERGE_ACCESSES: Pass = Pass { name: "merge-accesses", run: |f, _| passes::merge_accesses(f) };
+/// Defines a constant for each pass, and the list of them all. A pass may refuse its input with `?`.
+macro_rules! passes {
+    ($($constant:ident $name:literal |$function:ident, $with:pat_param| $run:expr;)*) => {
+        $(const $constant: Pass = Pass { name: $name, run: |$function, $with| { $run; Ok(()) } };)*
+
+        impl Pass {
+            /// Every pass.
+            pub const ALL: &[Self] = &[$($constant),*];
+        }
+    };
+}
+
+passes! {
+    INLINE          "inline"          |f, with| passes::inline(f, with.module);
+    PROMOTE         "promote"         |f, _|    passes::promote_slots(f);
+    BARRIERS        "barriers"        |f, with| passes::expand_barriers(f, with.module);
+    LAY_OUT_SHARED  "lay-out-shared"  |f, with| passes::lay_out_shared(f, with.module);
+    SIMPLIFY        "simplify"        |f, _|    passes::simplify(f);
+    DEAD_CODE       "dead-code"       |f, _|    passes::remove_dead_code(f);
+    INFER_SPACES    "infer-spaces"    |f, _|    passes::infer_spaces(f);
+    NARROW          "narrow"          |f, _|    passes::narrow(f);
+    WIDEN           "widen"           |f, _|    passes::widen_params(f);
+    SIMPLIFY_CFG    "simplify-cfg"    |f, _|    passes::simplify_cfg(f);
+    DISPATCH        "dispatch"        |f, with| passes::dispatch_calls(f, with.module);
+    MATRIX          "matrix"          |f, with| passes::expand_matrices(f, with.target);
+    SHAPE           "shape"           |f, _|    flow::shape(f);
+    SYNCHRONIZE     "synchronize"     |f, with| passes::synchronize(f, with.module, with.target)?;
+    SPLIT_ADDRESSES "split-addresses" |f, with| passes::split_addresses(f, with.target, with.level > O0);
+    MERGE_ACCESSES  "merge-accesses"  |f, _|    passes::merge_accesses(f);
+    EXPAND          "expand"          |f, with| passes::expand(f, with.target, with.level > O0);
+    HOIST           "hoist"           |f, _|    passes::hoist(f);
+}
 
 impl Pass {
-    /// Every pass.
-    pub const ALL: &[Self] = &[
-        INLINE,
-        PROMOTE,
-        LAY_OUT_SHARED,
-        SIMPLIFY,
-        DEAD_CODE,
-        INFER_SPACES,
-        NARROW,
-        WIDEN,
-        SIMPLIFY_CFG,
-        DISPATCH,
-        SHAPE,
-        SPLIT_ADDRESSES,
-        MERGE_ACCESSES,
-        EXPAND,
-        HOIST,
-    ];
-
     /// The pass with this name.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|pass| pass.name == name)
@@ -95,7 +91,7 @@ impl Pass {
 impl Pipeline<'_> {
     /// Runs the passes that suit every back end.
     pub fn optimize(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
-        self.run_passes(&[INLINE, PROMOTE, LAY_OUT_SHARED], function, observer)?;
+        self.run_passes(&[INLINE, PROMOTE, BARRIERS, LAY_OUT_SHARED], function, observer)?;
         self.clean_up(function, observer)
     }
 
@@ -106,9 +102,12 @@ impl Pipeline<'_> {
         function: &mut Function,
         observer: &mut Observer<'_>,
     ) -> Result<(), Halt> {
-        self.run_passes(&[INLINE, PROMOTE], function, observer)?;
+        self.run_passes(&[INLINE, PROMOTE, BARRIERS], function, observer)?;
         self.clean_up(function, observer)?;
-        self.run_passes(&[SHAPE], function, observer)
+        // MFMA writes inactive lanes too, where LLVM may keep other values.
+        let matrix_unit = self.target.matrix_unit.filter(|&unit| unit != MatrixUnit::Quads);
+        let target = &Capabilities { matrix_unit, ..self.target.clone() };
+        Pipeline { target, ..*self }.run_passes(&[MATRIX, SHAPE, SYNCHRONIZE], function, observer)
     }
 
     fn clean_up(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
@@ -124,7 +123,7 @@ impl Pipeline<'_> {
     pub fn run(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
         self.optimize(function, observer)?;
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
-        from(O0, &[DISPATCH, SHAPE])?;
+        from(O0, &[DISPATCH, MATRIX, SHAPE, SYNCHRONIZE])?;
         // From here on, no block or edge changes.
         from(O0, &[SPLIT_ADDRESSES])?;
         from(O2, &[MERGE_ACCESSES])?;
@@ -154,7 +153,7 @@ impl Pipeline<'_> {
             return Ok(());
         }
         passes.iter().try_for_each(|pass| {
-            (pass.run)(function, self);
+            (pass.run)(function, self)?;
             let text = FunctionText(function, self.module);
             observer.after_verified(pass.name, &text, || verify_function(function, self.module))
         })

@@ -2,13 +2,19 @@
 
 use std::ops::RangeInclusive;
 
-use crate::ir::Space;
+use crate::ir::{Element, MatrixUnit, Space};
 
 /// What a chip can do. The default can do the least.
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     /// It has `Op::Dot4` for operands of equal sign.
     pub dot4: bool,
+    /// Its matrix unit.
+    pub matrix_unit: Option<MatrixUnit>,
+    /// What that unit multiplies.
+    pub matrix_elements: &'static [Element],
+    /// A wave holds one warp, not two.
+    pub wave_is_one_warp: bool,
     /// Global and constant accesses can take an index beside a uniform base.
     pub global_index: bool,
     /// The offsets that a global or constant access can carry.
@@ -25,6 +31,9 @@ impl Default for Capabilities {
     fn default() -> Self {
         Self {
             dot4: false,
+            matrix_unit: None,
+            matrix_elements: &[],
+            wave_is_one_warp: false,
             global_index: false,
             global_offsets: 0..=0,
             generic_offsets: 0..=0,

@@ -1,5 +1,6 @@
 //! The hazards that our instructions can meet (LLVM's `GCNHazardRecognizer.cpp` and
-//! `AMDGPUWaitSGPRHazards.cpp`). We never use DPP, SDWA or `v_cmpx`, so theirs are not here.
+//! `AMDGPUWaitSGPRHazards.cpp`). We never use DPP, SDWA or `v_cmpx`, so theirs are not here; nor
+//! does one WMMA ever take a factor from the one before.
 
 use ptx2gcn_isa_amdgpu::target::HazardFamily;
 use ptx2gcn_isa_amdgpu::{Depctr, Feature, Flag, Format, Opcode, Special, Target};
@@ -46,6 +47,14 @@ pub enum Event {
     /// A vector memory instruction takes more than 64 bits of data.
     StoresWide,
     WritesMode,
+    /// An MFMA does this. Its AGPRs count as scalar.
+    MatrixWrites(File),
+    MatrixReads(File),
+    /// Any instruction but a matrix one reads or writes an AGPR.
+    MovesAccumulator,
+    DotWrites(Opcode),
+    /// Any instruction reads or writes a VGPR, unless as the running sum of this dot product.
+    BreaksSum(Opcode),
     /// These two count only for the SGPR pairs that some VALU instruction reads.
     SaluWritesShared,
     ValuWritesShared,
@@ -95,6 +104,11 @@ const HAZARDS: &[Hazard] = &[
     wait_states(Chips::With(Feature::ValuCoExecHazard), ValuWrites(Scalar), ValuReads(Scalar), 2),
     wait_states(Chips::With(Feature::ValuCoExecHazard), ValuWrites(Vector), ReadsLane, 1),
     wait_states(Chips::With(Feature::TransForwardingHazard), TranscendentalWrites, OtherValuReads, 1),
+    wait_states(Chips::With(Feature::Cdna1Insts), ValuWrites(Vector), MatrixReads(Vector), 2),
+    wait_states(Chips::With(Feature::Cdna1Insts), ValuWrites(Scalar), MatrixReads(Scalar), 2),
+    wait_states(Chips::With(Feature::Cdna1Insts), MatrixWrites(Scalar), MovesAccumulator, 5),
+    wait_states(Chips::With(Feature::Cdna2Insts), DotWrites(Opcode::VDot4I32I8), BreaksSum(Opcode::VDot4I32I8), 3),
+    wait_states(Chips::With(Feature::Cdna2Insts), DotWrites(Opcode::VDot4U32U8), BreaksSum(Opcode::VDot4U32U8), 3),
     until(Feature::VmemToScalarWriteHazard, AnyVectorAccessReads, ScalarUnitWrites, (1, Clock::Valus), Cure::Wait(Depctr { vm_vsrc: 0, ..Depctr::NONE })),
     until(Feature::SmemToVectorWriteHazard, ScalarLoadReads, ValuWrites(Scalar), (1, Clock::Salus), Cure::NullMove),
     until(Feature::ValuTransUseHazard, TranscendentalWrites, ValuReads(Vector), (6, Clock::Valus), Cure::Wait(Depctr { va_vdst: 0, ..Depctr::NONE })),
@@ -118,6 +132,7 @@ impl Event {
         let is = |test: fn(Format) -> bool| inst.format().is_some_and(test);
         let (valu, vmem, salu) = (is(Format::is_valu), is(Format::is_vmem), is(Format::is_salu));
         let (smem, lds) = (inst.format() == Some(Format::Smem), inst.format() == Some(Format::Ds));
+        let is_matrix = || inst.has(Flag::Mfma);
         let (words, file, unnamed): (&[Word], _, _) = match self {
             ValuWrites(file) if valu => (inst.defs(), file, None),
             // A swap reads what it writes.
@@ -149,6 +164,12 @@ impl Event {
                 None,
             ),
             WritesMode if inst.has(Flag::WritesMode) => (&[], Scalar, Some(MODE)),
+            MatrixWrites(file) if is_matrix() => (inst.defs(), file, None),
+            MatrixReads(file) if is_matrix() => (inst.uses(), file, None),
+            MovesAccumulator if !is_matrix() => (inst.words(), Scalar, None),
+            DotWrites(dot) if inst.opcode() == Some(dot) => (inst.defs(), Vector, None),
+            BreaksSum(dot) if inst.opcode() == Some(dot) => (&inst.uses()[..2], Vector, None),
+            BreaksSum(_) => (inst.words(), Vector, None),
             SaluWritesShared if salu => (inst.defs(), Scalar, None),
             ValuWritesShared if valu => (inst.defs(), Scalar, None),
             AluReadsSgpr if salu || valu => (inst.uses(), Scalar, None),

@@ -1,0 +1,171 @@
+//! Runs the threads of one block in turns, and lets them meet.
+
+use super::thread::{Context, Pause, Thread};
+use super::{Error, Fault, positions, warp};
+use crate::eval::Bits;
+use crate::ir::{FunctionId, Op};
+
+/// For how many turns the lanes at an instruction wait for siblings that are behind them, but polling.
+const PATIENCE: u32 = 4;
+
+enum State {
+    Running,
+    /// At an instruction that involves other threads, with these operands.
+    At(Op, Vec<Bits>),
+    /// Its warp has arrived at the barrier with this number.
+    Arrived(u128, Op, Vec<Bits>),
+    Exited,
+}
+
+struct Lane<'m> {
+    thread: Thread<'m>,
+    state: State,
+    /// How many turns in a row it has ended still running, after reading what others may write.
+    polling_turns: u32,
+}
+
+pub(super) fn run<'m>(kernel: FunctionId, context: &mut Context<'m, '_>) -> Result<(), Error> {
+    let threads =
+        positions(context.launch.block).zip(0..).map(|(id, index)| Thread::new(context, kernel, id, index));
+    let mut lanes: Vec<_> =
+        threads.map(|thread| Lane { thread, state: State::Running, polling_turns: 0 }).collect();
+    // For each barrier, how many threads have come, and how many it needs if any of them said so.
+    let mut arrivals = [(0, None); 16];
+    loop {
+        for lane in lanes.iter_mut().filter(|lane| lane.is_running()) {
+            (lane.state, lane.polling_turns) = match lane.thread.run(context)? {
+                Pause::Turn { polled } => (State::Running, if polled { lane.polling_turns + 1 } else { 0 }),
+                Pause::Meeting(op, args) => (State::At(op, args), 0),
+                Pause::Exit => (State::Exited, 0),
+            };
+        }
+        for index in (0..lanes.len()).step_by(32) {
+            let end = lanes.len().min(index + 32);
+            let warp = &mut lanes[index..end];
+            if !finish_collectives(warp) {
+                step_active_lanes(warp);
+            }
+            if let Some((number, count)) = arrive(warp) {
+                let (arrived, needed) = &mut arrivals[number as usize];
+                (*arrived, *needed) = (*arrived + 32, count.or(*needed));
+                if needed.is_some_and(|needed| *arrived >= needed) {
+                    arrivals[number as usize] = (0, None);
+                    open(&mut lanes, |at| at == number);
+                }
+            }
+        }
+        let awaits_all = |lane: &Lane| match &lane.state {
+            State::Arrived(_, op, args) => barrier_operands(*op, args).len() < 2,
+            state => matches!(state, State::Exited),
+        };
+        if lanes.iter().all(awaits_all) {
+            arrivals.iter_mut().filter(|(_, needed)| needed.is_none()).for_each(|(arrived, _)| *arrived = 0);
+            open(&mut lanes, |_| true);
+        }
+        if !lanes.iter().any(Lane::is_running) {
+            let stuck = lanes.iter().find(|lane| !matches!(lane.state, State::Exited));
+            return stuck.map_or(Ok(()), |lane| Err(lane.thread.error(Fault::Deadlock, context)));
+        }
+    }
+}
+
+impl Lane<'_> {
+    fn is_running(&self) -> bool {
+        matches!(self.state, State::Running)
+    }
+
+    fn resume(&mut self, result: u128) {
+        self.thread.set_result(result);
+        self.state = State::Running;
+    }
+}
+
+/// Runs the instructions of the lanes in a mask, which all stand at one operation.
+fn run_together(warp: &mut [Lane], op: Op, mask: u32) {
+    let operands = std::array::from_fn(|index| match warp.get(index).map(|lane| &lane.state) {
+        Some(State::At(_, args)) if mask >> index & 1 == 1 => Some(&args[..]),
+        _ => None,
+    });
+    let results: Vec<_> = (0..32)
+        .filter(|index| mask >> index & 1 == 1)
+        .map(|index| (index, warp::result(op, &operands, index)))
+        .collect();
+    results.into_iter().for_each(|(index, result)| warp[index].resume(result));
+}
+
+fn mask_of(warp: &[Lane], mut test: impl FnMut(&Lane) -> bool) -> u32 {
+    warp.iter().enumerate().filter(|(_, lane)| test(lane)).map(|(index, _)| 1 << index).sum()
+}
+
+/// Says whether any group was complete.
+fn finish_collectives(warp: &mut [Lane]) -> bool {
+    let group = |lane: &Lane| match &lane.state {
+        State::At(op @ (Op::Collective(_) | Op::Aligned), args) => {
+            Some((*op, args.last().map_or(u32::MAX, |mask| mask.bits as u32)))
+        }
+        _ => None,
+    };
+    let (alive, mut any) = (mask_of(warp, |lane| !matches!(lane.state, State::Exited)), false);
+    for index in 0..warp.len() {
+        let Some((op, members)) = group(&warp[index]) else { continue };
+        let arrived = mask_of(warp, |lane| group(lane) == Some((op, members)));
+        if members & alive & !arrived == 0 {
+            run_together(warp, op, arrived);
+            any = true;
+        }
+    }
+    any
+}
+
+/// The lanes that are furthest behind run together, once no other can still join them.
+fn step_active_lanes(warp: &mut [Lane]) {
+    let op_of = |lane: &Lane| {
+        if let State::At(op, _) = lane.state { op.reads_active_lanes().then_some(op) } else { None }
+    };
+    let waiting = warp.iter().filter_map(|lane| op_of(lane).map(|op| (lane.thread.place(), op)));
+    let Some((place, op)) = waiting.min_by(|a, b| a.0.cmp(&b.0)) else { return };
+    if !warp
+        .iter()
+        .any(|lane| lane.is_running() && lane.polling_turns < PATIENCE && lane.thread.place() <= place)
+    {
+        let mask = mask_of(warp, |lane| op_of(lane) == Some(op) && lane.thread.place() == place);
+        run_together(warp, op, mask);
+    }
+}
+
+/// The number and the count, as far as they are given.
+fn barrier_operands(op: Op, args: &[Bits]) -> &[Bits] {
+    &args[usize::from(op == Op::BarrierCount)..]
+}
+
+/// If the whole warp stands at a barrier, gives its number and count.
+fn arrive(warp: &mut [Lane]) -> Option<(u128, Option<u128>)> {
+    let mut barrier = None;
+    for lane in warp.iter().filter(|lane| !matches!(lane.state, State::Exited)) {
+        let State::At(op @ (Op::Barrier | Op::BarrierCount | Op::Arrive), args) = &lane.state else {
+            return None;
+        };
+        let operand = |index| barrier_operands(*op, args).get(index).map(|operand: &Bits| operand.bits);
+        barrier = Some((operand(0).unwrap_or(0) % 16, operand(1)));
+    }
+    let (number, _) = barrier?;
+    for lane in warp {
+        lane.state = match std::mem::replace(&mut lane.state, State::Exited) {
+            State::At(Op::Arrive, _) => State::Running,
+            State::At(op, args) => State::Arrived(number, op, args),
+            state => state,
+        };
+    }
+    barrier
+}
+
+fn open(lanes: &mut [Lane], is_open: impl Fn(u128) -> bool) {
+    let vote = |lane: &Lane| match &lane.state {
+        State::Arrived(number, op, args) if is_open(*number) => {
+            Some(if *op == Op::BarrierCount { args[0].bits } else { 0 })
+        }
+        _ => None,
+    };
+    let tally = lanes.iter().filter_map(vote).sum();
+    lanes.iter_mut().filter(|lane| vote(lane).is_some()).for_each(|lane| lane.resume(tally));
+}

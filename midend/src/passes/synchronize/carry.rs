@@ -1,0 +1,171 @@
+//! Carries a lane's values over its pauses, in words that all pauses share.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::region::Region;
+use crate::analysis::Cfg;
+use crate::ir::Type::{B1, B16, B32, B64};
+use crate::ir::{Block, Builder, Function, IntCond, Local, Sign, SsaBuilder, Value};
+use crate::passes::Appender;
+
+/// A value, and the numbers of the words that hold it.
+type Placed = (Value, SmallVec<[usize; 2]>);
+
+pub(super) struct Luggage {
+    /// For each block where lanes resume, the values from the region that are needed from there on.
+    live: SecondaryMap<Block, Vec<Placed>>,
+    /// What stands for each of them in the block that unpacked it.
+    unpacked: SecondaryMap<Block, Vec<(Value, Value)>>,
+    pub words: usize,
+}
+
+impl Luggage {
+    pub fn new(function: &mut Function, region: &Region) -> Self {
+        split_wide_values(function, region);
+        let mut luggage = Self { live: SecondaryMap::new(), unpacked: SecondaryMap::new(), words: 0 };
+        let live = live_at_pauses(function, region);
+        // A value keeps its words from one pause to the next where it can, which saves moves.
+        let mut latest = FxHashMap::<Value, SmallVec<[usize; 2]>>::default();
+        for pause in &region.pauses {
+            let mut taken = FxHashSet::default();
+            let (settled, new): (Vec<Value>, Vec<Value>) = live[pause.resume].iter().partition(|value| {
+                let words = latest.get(value).filter(|words| words.iter().all(|word| !taken.contains(word)));
+                words.map(|words| taken.extend(words.iter().copied())).is_some()
+            });
+            let mut free = (0..).filter(|word| !taken.contains(word));
+            for &value in &new {
+                latest.insert(
+                    value,
+                    free.by_ref().take(function[value].ty.bits().div_ceil(32) as usize).collect(),
+                );
+            }
+            luggage.live[pause.resume] =
+                settled.iter().chain(&new).map(|value| (*value, latest[value].clone())).collect();
+        }
+        luggage.words =
+            luggage.live.values().flatten().flat_map(|(_, words)| words).max().map_or(0, |last| last + 1);
+        luggage
+    }
+
+    /// The words with which a lane will resume at a block.
+    pub fn pack(&self, code: &mut Appender<'_>, resume: Block) -> Vec<Value> {
+        let mut words = vec![code.function.undef(B32); self.words];
+        for (value, places) in &self.live[resume] {
+            let pieces: SmallVec<[Value; 2]> = match code.type_of(*value) {
+                B64 => [0, 32].map(|position| code.extract(*value, B32, position)).into(),
+                _ => smallvec![code.resize(*value, B32, Sign::Unsigned)],
+            };
+            places.iter().zip(pieces).for_each(|(&place, piece)| words[place] = piece);
+        }
+        words
+    }
+
+    /// Reads the values for a block back out of the words.
+    pub fn unpack(&mut self, code: &mut Appender<'_>, resume: Block, words: &[Value]) {
+        for (value, places) in &self.live[resume] {
+            let low = words[places[0]];
+            let restored = match code.type_of(*value) {
+                B1 => code.compare_imm(IntCond::Ne, low, 0),
+                B16 => code.extract(low, B16, 0),
+                B64 => code.concat(&[low, words[places[1]]]),
+                _ => low,
+            };
+            self.unpacked[code.block].push((*value, restored));
+        }
+    }
+
+    /// Makes each use read the definition or the unpacked copy, whichever came last. Renumbers the blocks.
+    pub fn repair_uses(self, function: &mut Function) {
+        let (mut ssa, mut locals) = (SsaBuilder::default(), SecondaryMap::<Value, Option<Local>>::new());
+        for &(value, _) in self.live.values().flatten() {
+            locals[value].get_or_insert_with(|| ssa.declare(function[value].ty));
+        }
+        for block in function.blocks.keys() {
+            let mut data = std::mem::take(&mut function.blocks[block]);
+            let read = |ssa: &mut SsaBuilder, function: &mut Function, value: Value| {
+                locals[value].map_or(value, |local| ssa.read(function, block, local))
+            };
+            for &value in data.params.iter().chain(&data.insts) {
+                function[value].args = function[value]
+                    .args
+                    .clone()
+                    .into_iter()
+                    .map(|arg| read(&mut ssa, function, arg))
+                    .collect();
+                locals[value].into_iter().for_each(|local| ssa.write(block, local, value));
+            }
+            for &(value, restored) in &self.unpacked[block] {
+                locals[value].into_iter().for_each(|local| ssa.write(block, local, restored));
+            }
+            data.terminator.uses_mut().for_each(|used| *used = read(&mut ssa, function, *used));
+            function.blocks[block] = data;
+        }
+        ssa.finish(function);
+    }
+}
+
+fn homes(function: &Function, region: &Region) -> SecondaryMap<Value, PackedOption<Block>> {
+    let mut homes = SecondaryMap::new();
+    for block in region.blocks.iter() {
+        let data = &function.blocks[block];
+        data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = block.into());
+    }
+    homes
+}
+
+/// No parameter is wider than `B64`, so such a value leaves its block in pieces.
+fn split_wide_values(function: &mut Function, region: &Region) {
+    let (homes, mut pieces) = (homes(function, region), FxHashMap::<Value, Vec<Value>>::default());
+    for block in function.blocks.keys() {
+        let is_far = |function: &Function, arg: Value| {
+            function[arg].ty > B64 && homes[arg].is_some() && homes[arg] != block.into()
+        };
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
+            for (index, arg) in function[inst].args.clone().into_iter().enumerate() {
+                if let Some(home) = homes[arg].expand().filter(|_| is_far(function, arg)) {
+                    let positions = (0..function[arg].ty.bits() as u8).step_by(32);
+                    let words = pieces.entry(arg).or_insert_with(|| {
+                        positions
+                            .map(|position| Appender::new(function, home).extract(arg, B32, position))
+                            .collect()
+                    });
+                    function[inst].args[index] = Appender::new(function, block).concat(words);
+                }
+            }
+            function.blocks[block].insts.push(inst);
+        }
+    }
+}
+
+/// Walks up from the uses of each value of the region to its definition.
+fn live_at_pauses(function: &Function, region: &Region) -> SecondaryMap<Block, Vec<Value>> {
+    let (cfg, homes) = (Cfg::of(function), homes(function, region));
+    let mut uses = Vec::new();
+    for (block, data) in &function.blocks {
+        let operands = data.insts.iter().flat_map(|&inst| &function[inst].args).copied();
+        uses.extend(operands.chain(data.terminator.uses()).map(|value| (value, block)));
+    }
+    let mut live = SecondaryMap::<Block, Option<Vec<Value>>>::new();
+    for pause in &region.pauses {
+        uses.extend(pause.operands.iter().map(|&value| (value, pause.from)));
+        live[pause.resume] = Some(Vec::new());
+    }
+    uses.retain(|&(value, _)| homes[value].is_some());
+    uses.sort_unstable();
+    let (mut seen_for, mut pending) = (SecondaryMap::<Block, PackedOption<Value>>::new(), Vec::new());
+    for (value, user) in uses {
+        pending.push(user);
+        while let Some(block) = pending.pop() {
+            if homes[value] != block.into()
+                && std::mem::replace(&mut seen_for[block], value.into()) != value.into()
+            {
+                live[block].iter_mut().for_each(|values| values.push(value));
+                pending.extend(cfg.predecessors(block));
+            }
+        }
+    }
+    live.iter_mut().filter_map(|(block, values)| Some((block, values.take()?))).collect()
+}

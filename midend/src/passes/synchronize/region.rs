@@ -1,0 +1,223 @@
+//! Picks the blocks in which lanes take turns, and splits them wherever a lane may pause.
+//!
+//! The region starts and ends where the whole wave passes together, so the code around it pays nothing.
+//! Within it lanes are out of step, so every collective, barrier and spin loop becomes a pause.
+
+use cranelift_entity::{EntityRef, EntitySet};
+use smallvec::SmallVec;
+
+use super::collective;
+use super::risk::Risk;
+use crate::analysis::Uniformity;
+use crate::ir::Type::B32;
+use crate::ir::{
+    Block, Builder, Collective, Edge, Function, IntCond, Op, Replacements, Terminator, Type, Value,
+};
+use crate::passes::{Appender, may_run_anywhere};
+
+/// What a paused lane waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    /// Only its next turn.
+    Turn,
+    /// Every other lane to leave the region too.
+    Leave,
+    Barrier,
+    Collective(Collective),
+}
+
+/// A place where lanes stop. Until the scheduler is built, `from` jumps straight to `resume`.
+pub(super) struct Pause {
+    pub wait: Wait,
+    /// A collective's operands.
+    pub operands: SmallVec<[Value; 3]>,
+    pub from: Block,
+    /// Has no other predecessor. Its one parameter, if any, is a collective's result.
+    pub resume: Block,
+}
+
+pub(super) struct Region {
+    pub blocks: EntitySet<Block>,
+    /// The first leads into the region.
+    pub pauses: Vec<Pause>,
+}
+
+pub(super) fn cut(function: &mut Function, uniformity: &Uniformity, risk: &Risk) -> Region {
+    let exit = function
+        .blocks
+        .keys()
+        .next_back()
+        .filter(|&last| function.blocks[last].terminator == Terminator::Exit);
+    let waists = waists(uniformity, exit);
+    let start = waists.iter().copied().rfind(|waist| waist < risk.blocks.start()).unwrap_or(Block::ENTRY);
+    let barrier_in =
+        |block: Block| function.blocks[block].insts.iter().position(|&inst| function[inst].op == Op::Barrier);
+    let mut later = waists.iter().filter(|&waist| waist > risk.blocks.end() && !risk.at_barrier);
+    let end = later.find_map(|&waist| Some((waist, barrier_in(waist)?)));
+    let is_inside =
+        |&block: &Block| block > start && Some(block) != exit && end.is_none_or(|(end, _)| block <= end);
+    let mut inside: Vec<_> = function.blocks.keys().filter(is_inside).collect();
+    hoist_uniform_values(function, uniformity, start, &inside);
+
+    let mut cutter = Cutter {
+        function,
+        region: Region { blocks: EntitySet::new(), pauses: Vec::new() },
+        results: Replacements::default(),
+    };
+    let first = cutter.pause_at_end(start, Wait::Turn);
+    inside.push(first);
+    let beyond = end.map(|(end, barrier)| {
+        let rest = cutter.function.blocks[end].insts.split_off(barrier);
+        let beyond = cutter.pause_at_end(end, Wait::Leave);
+        cutter.function.blocks[beyond].insts = rest;
+        beyond
+    });
+    if let Some(exit) = exit {
+        cutter.gather_exits(&mut inside, exit);
+    }
+    for block in inside {
+        cutter.cut_block(block, risk.latches.contains(block), beyond);
+    }
+    cutter.results.apply(cutter.function);
+    let Cutter { mut region, mut results, .. } = cutter;
+    region
+        .pauses
+        .iter_mut()
+        .flat_map(|pause| &mut pause.operands)
+        .for_each(|value| *value = results.resolve(*value));
+    region
+}
+
+/// The blocks outside all loops that every lane passes, unless it exits first.
+fn waists(uniformity: &Uniformity, exit: Option<Block>) -> Vec<Block> {
+    let mut furthest = Block::ENTRY;
+    let is_waist = |&block: &Block| {
+        let is_waist = furthest <= block && uniformity.loops.depth(block) == 0;
+        let targets = uniformity.cfg.successors(block).iter().copied().filter(|&next| Some(next) != exit);
+        furthest = targets.fold(furthest, Block::max);
+        is_waist
+    };
+    (0..uniformity.cfg.block_count()).map(Block::new).filter(is_waist).collect()
+}
+
+/// What a lane carries over a pause stops being uniform, so compute as much as possible beforehand.
+fn hoist_uniform_values(function: &mut Function, uniformity: &Uniformity, start: Block, inside: &[Block]) {
+    let mut hoisted = EntitySet::new();
+    for &block in inside {
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
+            let is_ready =
+                |&arg: &Value| uniformity.defining_block(arg) <= Some(start) || hoisted.contains(arg);
+            let moves = uniformity.is_uniform(inst)
+                && may_run_anywhere(function, inst)
+                && function[inst].args.iter().all(is_ready);
+            hoisted.extend(moves.then_some(inst));
+            function.blocks[if moves { start } else { block }].insts.push(inst);
+        }
+    }
+}
+
+struct Cutter<'f> {
+    function: &'f mut Function,
+    region: Region,
+    results: Replacements,
+}
+
+impl Cutter<'_> {
+    /// Moves a block's terminator to a new block, and gives that.
+    fn split(&mut self, block: Block) -> Block {
+        let rest = self.function.add_block();
+        self.function.blocks[rest].terminator =
+            std::mem::replace(&mut self.function.blocks[block].terminator, Terminator::Jump(rest.into()));
+        rest
+    }
+
+    fn pause_at_end(&mut self, from: Block, wait: Wait) -> Block {
+        let resume = self.split(from);
+        self.region.pauses.push(Pause { wait, operands: SmallVec::new(), from, resume });
+        if wait != Wait::Leave {
+            self.region.blocks.insert(resume);
+        }
+        resume
+    }
+
+    /// Gives the region an exit of its own, since lanes that exited before it share the function's.
+    fn gather_exits(&mut self, inside: &mut Vec<Block>, exit: Block) {
+        let mut own = None;
+        for &block in inside.iter() {
+            if let Some(index) =
+                self.function.blocks[block].terminator.edges().iter().position(|edge| edge.target == exit)
+            {
+                let own = *own.get_or_insert_with(|| self.function.add_block());
+                self.function.blocks[block].terminator.edges_mut()[index].target = own;
+            }
+        }
+        inside.extend(own);
+    }
+
+    fn cut_block(&mut self, mut block: Block, is_spin_latch: bool, beyond: Option<Block>) {
+        self.region.blocks.insert(block);
+        let leaving =
+            self.region.pauses.iter().position(|pause| Some(pause.resume) == beyond && pause.from == block);
+        let mut insts = std::mem::take(&mut self.function.blocks[block].insts).into_iter().peekable();
+        let mut is_aligned = false;
+        while let Some(inst) = insts.next() {
+            let ends_at_barrier =
+                insts.peek().map_or(leaving.is_some(), |&next| self.function[next].op == Op::Barrier);
+            match self.function[inst].op {
+                Op::Barrier => block = self.pause_at_end(block, Wait::Barrier),
+                Op::Aligned if is_aligned || ends_at_barrier => is_aligned = true,
+                Op::Aligned => {
+                    let (all, location) =
+                        (self.function.constant(B32, u64::MAX), self.function[inst].location);
+                    let sync =
+                        self.function.create(Op::Collective(Collective::Sync), Type::Void, &[all], location);
+                    (block, is_aligned) = (self.pause_for(block, sync, Collective::Sync), true);
+                }
+                Op::Collective(kind) if !is_aligned => block = self.pause_for(block, inst, kind),
+                _ => self.function.blocks[block].insts.push(inst),
+            }
+        }
+        if let Some(index) = leaving {
+            self.region.pauses[index].from = block;
+        } else if is_spin_latch {
+            self.pause_at_end(block, Wait::Turn);
+        } else if self.function.blocks[block].terminator.edges().is_empty() {
+            self.pause_at_end(block, Wait::Leave);
+        }
+    }
+
+    /// Ends a block with a collective, and gives the block that goes on with its result.
+    fn pause_for(&mut self, block: Block, inst: Value, kind: Collective) -> Block {
+        let (args, location) = (self.function[inst].args.clone(), self.function[inst].location);
+        let (has_result, members) = (kind != Collective::Sync, args[args.len() - 1]);
+        let (rest, from, resume) = (self.split(block), self.function.add_block(), self.function.add_block());
+        self.region.blocks.extend([rest, from, resume]);
+        let jump = |target, result: Option<Value>| Edge { target, args: result.into_iter().collect() };
+        let mut code = Appender { function: self.function, block, location };
+        // Members that are all here need no scheduler. With a variable mask, they might each mean another group.
+        code.function.blocks[block].terminator = if code.function.as_constant(members).is_some() {
+            let (result, here) =
+                (collective::lower(&mut code, kind, &args), collective::active(&mut code, members));
+            let is_complete = code.compare(IntCond::Eq, here, members);
+            Terminator::Branch(is_complete, [jump(rest, has_result.then_some(result)), from.into()])
+        } else {
+            Terminator::Jump(from.into())
+        };
+        let [pending, late, result] = [None, Some(resume), Some(rest)].map(|block| {
+            has_result.then(|| match block {
+                Some(block) => self.function.add_param(block, B32),
+                None => self.function.undef(B32),
+            })
+        });
+        self.function.blocks[from].terminator = Terminator::Jump(jump(resume, pending));
+        self.function.blocks[resume].terminator = Terminator::Jump(jump(rest, late));
+        result.into_iter().for_each(|result| self.results.insert(inst, result));
+        self.region.pauses.push(Pause {
+            wait: Wait::Collective(kind),
+            operands: args.into_iter().collect(),
+            from,
+            resume,
+        });
+        rest
+    }
+}

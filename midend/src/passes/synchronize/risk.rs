@@ -1,0 +1,173 @@
+//! Finds where the running lanes may need something from lanes that wait for their turn.
+
+use std::ops::RangeInclusive;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::spin;
+use crate::analysis::Uniformity;
+use crate::flow::Sweep;
+use crate::ir::{Block, Collective, Function, FunctionId, Module, Op, Space, Type, Value};
+use crate::pipeline::{Capabilities, Halt};
+
+/// Where lanes may have to yield.
+pub(super) struct Risk {
+    /// From the first such place to the last.
+    pub blocks: RangeInclusive<Block>,
+    /// One of them is a barrier, after which threads may be out of step at every later one.
+    pub at_barrier: bool,
+    /// The latches of all spin loops.
+    pub latches: EntitySet<Block>,
+}
+
+/// A set of things that one thread can do for another.
+type Deeds = u8;
+const BARRIER: Deeds = 1;
+const WRITE: Deeds = 2;
+const SHARED_WRITE: Deeds = 4;
+const COLLECTIVES: Deeds = !7;
+
+fn joining(kind: Collective) -> Deeds {
+    match kind {
+        Collective::Sync => 8,
+        Collective::Shuffle => 16,
+        Collective::Ballot => 32,
+        Collective::Match => 64,
+        Collective::Reduce(_) => 128,
+    }
+}
+
+pub(super) fn find(
+    function: &Function,
+    uniformity: &Uniformity,
+    module: &Module,
+    target: &Capabilities,
+) -> Result<Option<Risk>, Halt> {
+    if !function.blocks.keys().any(|block| uniformity.branch_diverges(block)) {
+        return Ok(None);
+    }
+    let program = Program { function, target, waiting_calls: waiting_calls(function, module) };
+    let mut latches = EntitySet::new();
+    latches.extend(spin::spin_loops(function, uniformity).into_iter().map(|id| spin::latch(uniformity, id)));
+    let (ahead, exits) = (program.deeds_ahead(uniformity), uniformity.loops.exits(&uniformity.cfg));
+
+    let (mut sweep, mut span, mut at_barrier) = (Sweep::default(), None, false);
+    for block in function.blocks.keys() {
+        sweep.enter(block);
+        if let Some(id) = uniformity.loops.headed_by(block).filter(|&id| uniformity.loop_diverges(id)) {
+            exits[id].iter().for_each(|&exit| sweep.wait_at(exit));
+        }
+        let needed = program.deeds_needed(block) | if latches.contains(block) { WRITE } else { 0 };
+        let pending = if needed == 0 { 0 } else { sweep.waiting().fold(0, |all, at| all | ahead[at]) };
+        if needed & pending != 0 {
+            span = Some((span.map_or(block, |(first, _)| first), block));
+            at_barrier |= needed & pending & (BARRIER | SHARED_WRITE) != 0;
+        }
+        sweep.leave(uniformity.cfg.successors(block), uniformity.branch_diverges(block));
+    }
+    let Some((first, last)) = span else { return Ok(None) };
+    // A callee cannot yield to its caller. A function's own arguments all count as divergent, so there
+    // the finding says too little to refuse on.
+    let is_late = |&call: &Value| uniformity.defining_block(call) >= Some(first);
+    match program.waiting_calls.iter().find(is_late) {
+        Some(call) if function.kernel().is_some() => Err(Halt::Refused {
+            message: "this call cannot be inlined, and it waits for threads that may have taken another path",
+            location: function[call].location,
+        }),
+        _ => Ok(Some(Risk { blocks: first..=last, at_barrier, latches })),
+    }
+}
+
+struct Program<'a> {
+    function: &'a Function,
+    target: &'a Capabilities,
+    waiting_calls: EntitySet<Value>,
+}
+
+impl Program<'_> {
+    /// What a block's instructions may wait for other lanes of the wave to do.
+    fn deeds_needed(&self, block: Block) -> Deeds {
+        let (mut needed, mut is_aligned) = (0, false);
+        for &inst in &self.function.blocks[block].insts {
+            match self.function[inst].op {
+                Op::Aligned => is_aligned = true,
+                Op::Collective(kind) => needed |= joining(kind),
+                // A barrier also waits for the threads that only write and exit.
+                Op::Barrier => needed |= BARRIER | SHARED_WRITE,
+                _ if self.waiting_calls.contains(inst) => needed |= BARRIER | COLLECTIVES,
+                _ => {}
+            }
+        }
+        if is_aligned { self.of_other_warps(needed) } else { needed }
+    }
+
+    /// The deeds that still matter when the thread's own warp is known to be with it.
+    fn of_other_warps(&self, deeds: Deeds) -> Deeds {
+        if self.target.wave_is_one_warp { 0 } else { deeds & !COLLECTIVES }
+    }
+
+    /// For each block, what a lane can do from there on without the lanes that are running now.
+    fn deeds_ahead(&self, uniformity: &Uniformity) -> SecondaryMap<Block, Deeds> {
+        let mut ahead = SecondaryMap::<Block, Deeds>::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (block, data) in self.function.blocks.iter().rev() {
+                let after = uniformity.cfg.successors(block).iter().fold(0, |all, &next| all | ahead[next]);
+                let before = data.insts.iter().rfold(after, |later, &inst| self.deeds_from(inst, later));
+                changed |= std::mem::replace(&mut ahead[block], before) != before
+                    && uniformity.loops.headed_by(block).is_some();
+            }
+        }
+        ahead
+    }
+
+    fn deeds_from(&self, value: Value, later: Deeds) -> Deeds {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::Barrier => BARRIER,
+            // The barrier that follows would still be reached.
+            Op::Aligned => self.of_other_warps(later) | later & BARRIER,
+            Op::Collective(kind) => {
+                let needs_all =
+                    self.function.as_constant(inst.args[inst.args.len() - 1]) == Some(Type::B32.mask());
+                joining(kind) | if needs_all { self.of_other_warps(later) } else { later }
+            }
+            Op::Store(access) | Op::Atomic(_, access) => match access.space {
+                Space::Local => later,
+                Space::Global => later | WRITE,
+                _ => later | WRITE | SHARED_WRITE,
+            },
+            Op::Call(_) | Op::CallIndirect if self.waiting_calls.contains(value) => Deeds::MAX,
+            Op::Call(_) | Op::CallIndirect => later | WRITE,
+            _ => later,
+        }
+    }
+}
+
+/// The calls that may reach a collective or a barrier.
+fn waiting_calls(function: &Function, module: &Module) -> EntitySet<Value> {
+    let mut calls = EntitySet::new();
+    let is_call = |op| matches!(op, Op::Call(_) | Op::CallIndirect);
+    if !function.insts().any(|inst| is_call(function[inst].op)) {
+        return calls;
+    }
+    let (mut waiting, pointed_to) =
+        (EntitySet::<FunctionId>::new(), crate::passes::dispatch::address_taken(module));
+    let waits = |waiting: &EntitySet<FunctionId>, op| match op {
+        Op::Call(callee) => waiting.contains(callee),
+        Op::CallIndirect => pointed_to.iter().any(|&callee| waiting.contains(callee)),
+        _ => op.waits(),
+    };
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (id, callee) in module.functions.iter().filter(|(_, callee)| callee.kernel().is_none()) {
+            if !waiting.contains(id) && callee.insts().any(|inst| waits(&waiting, callee[inst].op)) {
+                changed = waiting.insert(id);
+            }
+        }
+    }
+    calls.extend(
+        function.insts().filter(|&inst| is_call(function[inst].op) && waits(&waiting, function[inst].op)),
+    );
+    calls
+}
