@@ -39,6 +39,7 @@ keywords! {
         S8 = ".s8", S16 = ".s16", S32 = ".s32", S64 = ".s64", S16x2 = ".s16x2",
         F16 = ".f16", F16x2 = ".f16x2", F32 = ".f32", F64 = ".f64",
         Bf16 = ".bf16", Bf16x2 = ".bf16x2", Tf32 = ".tf32", E4m3x2 = ".e4m3x2", E5m2x2 = ".e5m2x2",
+        B1 = ".b1", U2 = ".u2", S2 = ".s2", U4 = ".u4", S4 = ".s4", E4m3 = ".e4m3", E5m2 = ".e5m2",
         Texref = ".texref", Samplerref = ".samplerref", Surfref = ".surfref",
     }
 }
@@ -65,8 +66,10 @@ impl Type {
     pub const fn bits(self) -> u32 {
         use Type::*;
         match self {
-            Pred => 1,
-            B8 | U8 | S8 => 8,
+            Pred | B1 => 1,
+            U2 | S2 => 2,
+            U4 | S4 => 4,
+            B8 | U8 | S8 | E4m3 | E5m2 => 8,
             B16 | U16 | S16 | F16 | Bf16 | E4m3x2 | E5m2x2 => 16,
             B32 | U32 | S32 | F32 | Tf32 | U16x2 | S16x2 | F16x2 | Bf16x2 => 32,
             B64 | U64 | S64 | F64 | Texref | Samplerref | Surfref => 64,
@@ -84,10 +87,10 @@ impl Type {
         use Type::*;
         match self {
             Pred => Class::Predicate,
-            B8 | B16 | B32 | B64 | B128 => Class::Bits,
-            U8 | U16 | U32 | U64 | U16x2 => Class::Unsigned,
-            S8 | S16 | S32 | S64 | S16x2 => Class::Signed,
-            F16 | F16x2 | F32 | F64 | Bf16 | Bf16x2 | Tf32 | E4m3x2 | E5m2x2 => Class::Float,
+            B1 | B8 | B16 | B32 | B64 | B128 => Class::Bits,
+            U2 | U4 | U8 | U16 | U32 | U64 | U16x2 => Class::Unsigned,
+            S2 | S4 | S8 | S16 | S32 | S64 | S16x2 => Class::Signed,
+            F16 | F16x2 | F32 | F64 | Bf16 | Bf16x2 | Tf32 | E4m3x2 | E5m2x2 | E4m3 | E5m2 => Class::Float,
             Texref | Samplerref | Surfref => Class::Opaque,
         }
     }
@@ -116,7 +119,10 @@ impl Type {
     /// Whether a variable may have this type. The others are formats that only instructions name.
     pub const fn is_declarable(self) -> bool {
         use Type::*;
-        !matches!(self, U16x2 | S16x2 | Bf16 | Bf16x2 | Tf32 | E4m3x2 | E5m2x2)
+        !matches!(
+            self,
+            U16x2 | S16x2 | Bf16 | Bf16x2 | Tf32 | E4m3x2 | E5m2x2 | B1 | U2 | S2 | U4 | S4 | E4m3 | E5m2
+        )
     }
 }
 

@@ -64,10 +64,10 @@ macro_rules! forms {
     ($($opcode:literal [$($($ty:ident)|+),*] ($($($need:ident)|+),*) {$($($allow:ident)|+),*} => $action:expr;)*) => {
         pub(in $crate::lower) const FORMS: &[$crate::lower::form::Form] = {
             use $crate::lower::form::Action::*;
-            use $crate::lower::modifier::{self, types};
+            use $crate::lower::modifier;
             &[$($crate::lower::form::Form {
                 opcode: $opcode,
-                types: &[$(types::Types($(types::$ty.0)|+)),*],
+                types: &[$(modifier::types::Types($(modifier::types::$ty.0)|+)),*],
                 needs: &[$(modifier::Modifiers::NONE$(.or(modifier::$need))+),*],
                 allows: &[$(modifier::Modifiers::NONE$(.or(modifier::$allow))+),*],
                 action: $action,

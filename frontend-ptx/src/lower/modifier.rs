@@ -96,7 +96,7 @@ modifiers! {
     PARAM = ".param" | ".param::func", PARAM_ENTRY = ".param::entry", TO = ".to",
     V2 = ".v2", V4 = ".v4", V8 = ".v8",
     WEAK = ".weak", VOLATILE = ".volatile", RELAXED = ".relaxed", ACQUIRE = ".acquire", RELEASE = ".release",
-    ACQ_REL = ".acq_rel", SC = ".sc",
+    ACQ_REL = ".acq_rel", SC = ".sc", MMIO = ".mmio",
     CTA = ".cta", GPU = ".gpu" | ".cluster", GL = ".gl", SYS = ".sys",
     NC = ".nc", CG = ".cg", CV = ".cv", WT = ".wt", CA = ".ca", LU = ".lu", CS = ".cs", WB = ".wb",
     L1_PRIORITY = ".L1::evict_normal" | ".L1::evict_unchanged" | ".L1::evict_first" | ".L1::evict_last"
@@ -134,6 +134,8 @@ groups! {
     VECTOR = V2 | V4 | V8;
     LOAD_HINT = CA | LU;
     LAYOUT = ROW | COL;
+    SECOND_LAYOUT = SECOND_ROW | SECOND_COL;
+    WMMA_K16 = M16N16K16 | M8N32K16 | M32N8K16;
     SCOPE = CTA | GPU | SYS;
     SEMANTICS = RELAXED | ACQUIRE | RELEASE | ACQ_REL;
 }
@@ -158,10 +160,12 @@ pub(super) mod types {
     }
 
     sets! {
-        PRED = Pred; B32 = B32; B64 = B64; B128 = B128;
+        PRED = Pred; B1 = B1; B16 = B16; B32 = B32; B64 = B64; B128 = B128;
         U16 = U16; U32 = U32; U64 = U64; S16 = S16; S32 = S32; U16X2 = U16x2; S16X2 = S16x2;
         F16 = F16; F16X2 = F16x2; BF16 = Bf16; BF16X2 = Bf16x2; TF32 = Tf32; F32 = F32; F64 = F64;
 
+        CRUMBS = U2 | S2;
+        NIBBLES = U4 | S4;
         BYTES = U8 | S8;
         BITS = B16 | B32 | B64;
         UNSIGNED = U16 | U32 | U64;
@@ -171,6 +175,7 @@ pub(super) mod types {
         INT64 = U64 | S64;
         HALVES = F16 | F16x2;
         BFLOATS = Bf16 | Bf16x2;
+        FP8 = E4m3 | E5m2;
         FP8X2 = E4m3x2 | E5m2x2;
         SCALARS = B16 | B32 | B64 | U16 | U32 | U64 | S16 | S32 | S64 | F32 | F64;
         STORABLE = B8 | B16 | B32 | B64 | B128 | U8 | U16 | U32 | U64 | S8 | S16 | S32 | S64 | F32 | F64;

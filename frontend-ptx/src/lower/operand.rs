@@ -3,6 +3,7 @@
 use ptx2gcn_midend::ir::{self, Builder, IntOp, Local, Sign, Value};
 
 use super::Result;
+use super::decode::Inst;
 use super::emit::{Values, ir_type, sign};
 use super::function::Lowerer;
 use super::instructions::special;
@@ -39,6 +40,19 @@ impl Fit {
     fn in_braces(self) -> Self {
         if self == Self::Exact { Self::Element } else { Self::WiderElement }
     }
+}
+
+/// An operand that is checked, and has no effect.
+#[derive(Clone, Copy)]
+pub(super) enum Unused {
+    Address,
+    Typed(Type),
+}
+
+/// The value of an integer literal that fits in 32 bits.
+pub(super) fn small_constant(operand: &Operand) -> Option<u32> {
+    let OperandKind::Constant(constant) = operand.kind else { return None };
+    constant.integer()?.try_into().ok()
 }
 
 /// The bits of a constant of type `ty`. An integer is not yet truncated.
@@ -105,6 +119,14 @@ impl Lowerer<'_> {
             }
             _ => Err(not_a("a register", operand.text)),
         }
+    }
+
+    pub fn ignore(&mut self, inst: &Inst, operands: &[Unused]) -> Result {
+        inst.check_operand_count(operands.len())?;
+        inst.operands.iter().zip(operands).try_for_each(|(operand, unused)| match *unused {
+            Unused::Address => self.place(inst, operand).map(drop),
+            Unused::Typed(ty) => self.read(operand, ty).map(drop),
+        })
     }
 
     pub fn predicate(&mut self, name: &str) -> Result<Local> {

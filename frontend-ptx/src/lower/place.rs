@@ -40,6 +40,12 @@ impl Pointer {
         e.int_imm(IntOp::Add, self.base, i64::from(self.offset) as u64)
     }
 
+    /// Steps over an unsigned number of bytes.
+    pub fn indexed(self, e: &mut Emitter, bytes: Value) -> Self {
+        let bytes = e.resize(bytes, self.space.pointer_type(), Sign::Unsigned);
+        Self { base: e.int(IntOp::Add, self.base, bytes), ..self }
+    }
+
     pub fn advanced(self, bytes: u32) -> Self {
         Self { offset: self.offset + bytes as i32, ..self }
     }
@@ -152,6 +158,15 @@ impl Lowerer<'_> {
                 Err(Problem::new(operand.text, message))
             }
         }
+    }
+
+    /// An address that lies in shared memory, even if it is written as a generic one.
+    pub fn shared_pointer(&mut self, inst: &Inst, operand: &Operand) -> Result<Pointer> {
+        let mut pointer = self.pointer(self.space_of(inst), &[Space::Shared], inst, operand)?;
+        if pointer.space == Space::Generic {
+            pointer.base = self.e.emit(Op::FromGeneric(Space::Shared), ir::Type::B32, &[pointer.base]);
+        }
+        Ok(Pointer { space: Space::Shared, ..pointer })
     }
 
     fn place_in(&mut self, space: Space, inst: &Inst, operand: &Operand) -> Result<Place> {

@@ -3,10 +3,15 @@
 use ptx2gcn_midend::ir::{self, Builder, IntCond, IntOp, Op, Sign, Value};
 
 use super::integer::magnitude;
+use crate::ast::Type;
+use crate::lower::Result;
 use crate::lower::decode::Inst;
 use crate::lower::emit::{Emitter, sign};
 use crate::lower::form::{BINARY, Shape::Byte, T, TERNARY, UNARY, WORD, forms};
-use crate::lower::modifier::{B4E, CLAMP, ECL, ECR, F4E, LEFT, RC8, RC16, SHIFTAMT};
+use crate::lower::function::Lowerer;
+use crate::lower::modifier::{AND, B4E, CLAMP, ECL, ECR, F4E, LEFT, RC8, RC16, SHIFTAMT};
+use crate::lower::operand::small_constant;
+use crate::report::Problem;
 
 forms! {
     "and"   [PRED | BITS] () {}       => Compute(BINARY, |e, _, a| e.int(IntOp::And, a[0], a[1]));
@@ -15,6 +20,7 @@ forms! {
     "not"   [PRED | BITS] () {}       => Compute(UNARY, |e, _, a| e.not(a[0]));
     "cnot"  [BITS] () {}              => Compute(UNARY, logical_not);
     "lop3"  [B32] () {}               => Compute(&[T, T, T, T, Byte], lookup_logic);
+    "lop3"  [B32] (AND | OR) {}       => Pure(lookup_logic_and_test);
     "shl"   [BITS] () {}              => Compute(&[T, T, WORD], |e, _, a| shift(e, IntOp::Shl, a[0], a[1]));
     "shr"   [BITS | UNSIGNED] () {}   => Compute(&[T, T, WORD], |e, _, a| shift(e, IntOp::ShrU, a[0], a[1]));
     "shr"   [SIGNED] () {}            => Compute(&[T, T, WORD], |e, _, a| shift(e, IntOp::ShrS, a[0], a[1]));
@@ -39,6 +45,19 @@ fn logical_not(e: &mut Emitter, _: &Inst, args: &[Value]) -> Value {
 fn lookup_logic(e: &mut Emitter, _: &Inst, args: &[Value]) -> Value {
     let table = e.known(args[3]).unwrap_or(0);
     synthesize(e, table as u8, [args[0], args[1], args[2]])
+}
+
+/// `d|p, a, b, c, table, q`: also combines `q` with whether `d` is not zero.
+fn lookup_logic_and_test(l: &mut Lowerer, inst: &Inst) -> Result {
+    let [target, a, b, c, table, other] = inst.exactly()?;
+    let inputs = [l.read(a, Type::B32)?, l.read(b, Type::B32)?, l.read(c, Type::B32)?];
+    let Some(table) = small_constant(table).and_then(|table| u8::try_from(table).ok()) else {
+        return Err(Problem::new(table.text, "expected a constant from 0 to 255"));
+    };
+    let (other, result) = (l.read(other, Type::Pred)?, synthesize(&mut l.e, table, inputs));
+    let any = l.e.compare_imm(IntCond::Ne, result, 0);
+    let flag = l.e.int(if inst.has(AND) { IntOp::And } else { IntOp::Or }, any, other);
+    l.write_flagged(target, result, flag)
 }
 
 /// The function of three inputs with this truth table. Each step removes one input, by a single

@@ -18,7 +18,8 @@ forms! {
     "ret"       [] () {UNI}    => Effect(|l, i| i.check_operand_count(0).map(|()| l.return_to_caller()));
     "exit"      [] () {}       => Effect(|l, i| i.check_operand_count(0).map(|()| l.e.leave(Terminator::Exit)));
     "trap"      [] () {}       => Effect(trap);
-    "nanosleep" [U32] () {}    => Pure(sleep);
+    // There is no debugger to resume the thread.
+    "brkpt"     [] () {}       => Effect(trap);
 }
 
 fn trap(l: &mut Lowerer, inst: &Inst) -> Result {
@@ -26,12 +27,6 @@ fn trap(l: &mut Lowerer, inst: &Inst) -> Result {
     l.e.emit(Op::Trap, ir::Type::Void, &[]);
     l.e.leave(Terminator::Exit);
     Ok(())
-}
-
-/// The ISA allows any duration from zero up.
-fn sleep(l: &mut Lowerer, inst: &Inst) -> Result {
-    let [duration] = inst.exactly()?;
-    l.read(duration, Type::U32).map(drop)
 }
 
 /// A binary search over the runs of equal targets. An index past the list takes the last.

@@ -46,7 +46,7 @@ forms! {
     "cvt" [FP8X2, F16X2] (RN, SATFINITE) {RELU}                     => Compute(&[Loose(0), Named(1)], halves_to_fp8);
     "cvt" [F16X2, FP8X2] (RN) {RELU}                                => Compute(&[T, Loose(1)], from_fp8);
     "cvt" [U16 | S16, S32] (PACK, SAT) {}                           => Compute(&[WORD, Named(1), Named(1)], pack);
-    "cvt" [BYTES, S32, B32] (PACK, SAT) {}                          => Compute(&[WORD, Named(1), Named(1), Fixed(Type::B32)], pack);
+    "cvt" [BYTES | NIBBLES | CRUMBS, S32, B32] (PACK, SAT) {}        => Compute(&[WORD, Named(1), Named(1), Fixed(Type::B32)], pack);
 }
 
 /// The value of the `ty` in the low bits of `a`. A byte comes extended to a `B32`.
@@ -167,7 +167,8 @@ fn float_to_float(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
         (Type::F32, Type::Bf16) if inst.has(FTZ) => e.flush(a),
         _ => {
             let a = if source == Type::F64 { e.narrow_to_odd(a) } else { restrict(e, inst, a, target) };
-            e.narrow(a, target, inst.mode())
+            // On NVIDIA's hardware `.ftz` does not keep a subnormal from rounding away from zero in f16.
+            e.narrow(a, target, FloatMode { flush: inst.has(FTZ) && target != Type::F16, ..inst.mode() })
         }
     };
     saturate_float(e, inst, result)
@@ -190,8 +191,9 @@ fn to_tf32(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
     } else {
         e.round_off(a, DROPPED, inst.rounding())
     };
+    // As on NVIDIA's hardware, `.rna` only cuts a NaN short, which can leave infinity.
     let nan = e.is_nan(a);
-    let rounded = e.nan_where(nan, rounded);
+    let rounded = if inst.has(RNA) { e.select(nan, a, rounded) } else { e.nan_where(nan, rounded) };
     e.int_imm(IntOp::And, rounded, !ones(DROPPED))
 }
 
@@ -204,7 +206,7 @@ fn to_fp8(e: &mut Emitter, inst: &Inst, singles: [Value; 2]) -> Value {
 }
 
 fn halves_to_fp8(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let singles = e.halves(args[0]).map(|half| e.widen(half, Type::F16));
+    let singles = e.widen_halves(args[0]);
     to_fp8(e, inst, singles)
 }
 
@@ -217,10 +219,14 @@ fn from_fp8(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
     e.concat(&halves)
 }
 
-/// The second source becomes the lowest element. Above two bytes stands the low half of the third.
+/// The second source becomes the lowest element. Above the two elements stand the low bits of the third.
 fn pack(e: &mut Emitter, inst: &Inst, args: &[Value]) -> Value {
-    let ty = inst.ty();
-    let elements = [args[1], args[0]].map(|arg| e.clamp(arg, ty.bits(), sign(ty)));
-    let pair = e.pack(&elements, ty.bits());
-    args.get(2).map_or(pair, |&rest| e.pack(&[pair, rest], 16))
+    let (bits, sign) = (inst.ty().bits(), sign(inst.ty()));
+    let elements = [args[1], args[0]].map(|arg| e.clamp(arg, bits, sign));
+    let Some(&rest) = args.get(2) else { return e.pack(&elements, bits) };
+    elements.into_iter().rev().fold(rest, |above, element| {
+        let (above, element) =
+            (e.int_imm(IntOp::Shl, above, bits.into()), e.int_imm(IntOp::And, element, ones(bits)));
+        e.int(IntOp::Or, above, element)
+    })
 }

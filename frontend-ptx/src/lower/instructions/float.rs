@@ -154,7 +154,13 @@ fn divide_or_root(e: &mut Emitter, inst: &Inst, op: FloatOp, args: &[Value]) -> 
     let away =
         e.compare_imm(if rounding == Rounding::Down { IntCond::LtS } else { IntCond::GeS }, nearest, 0);
     let result = e.select(away, outwards, inwards);
-    flushed(e, result)
+    if !inst.has(FTZ) {
+        return result;
+    }
+    // What is subnormal before rounding is flushed.
+    let truncated = e.flush(inwards);
+    let vanishes = e.single_is(truncated, FloatCond::Eq, 0.0, IEEE);
+    e.select(vanishes, truncated, result)
 }
 
 fn change_sign(e: &mut Emitter, inst: &Inst, op: FloatOp, args: &[Value]) -> Value {

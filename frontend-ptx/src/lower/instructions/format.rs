@@ -112,6 +112,10 @@ impl Emitter {
         }
     }
 
+    pub fn widen_halves(&mut self, pair: Value) -> [Value; 2] {
+        self.halves(pair).map(|half| self.widen(half, Type::F16))
+    }
+
     /// An f32 as an f16 or bf16. It stays as it is for a wider type.
     pub fn narrow(&mut self, a: Value, ty: Type, mode: FloatMode) -> Value {
         match ty {

@@ -58,7 +58,7 @@ pub(super) fn magnitude(e: &mut Emitter, a: Value) -> Value {
 }
 
 /// Adds or subtracts `.s32`. It has overflowed if the result lies on the wrong side of `a`.
-fn saturating(e: &mut Emitter, op: IntOp, a: Value, b: Value) -> Value {
+pub(super) fn saturating(e: &mut Emitter, op: IntOp, a: Value, b: Value) -> Value {
     let wrapped = e.int(op, a, b);
     let moved_down = e.compare(IntCond::LtS, wrapped, a);
     let should_move_down = e.compare_imm(if op == IntOp::Add { IntCond::LtS } else { IntCond::GtS }, b, 0);

@@ -1,4 +1,4 @@
-//! Loads, stores and cache hints.
+//! Loads and stores.
 
 use ptx2gcn_midend::ir::{self, Access, Builder, IntOp, Op, Ordering, Scope, Sign, Space, Value};
 
@@ -23,6 +23,8 @@ forms! {
           => Effect(|l, i| load(l, i, false));
     "ld"  [STORABLE] (RELAXED | ACQUIRE, SCOPE) {GLOBAL | SHARED, VECTOR, L1_PRIORITY, L2_PRIORITY, PREFETCH_SIZE, CACHE_POLICY}
           => Effect(|l, i| load(l, i, false));
+    "ld"  [STORABLE] (MMIO, RELAXED, SYS) {GLOBAL}
+          => Effect(|l, i| load(l, i, false));
     "ldu" [STORABLE] () {GLOBAL, V2 | V4}
           => Effect(|l, i| load(l, i, true));
 
@@ -32,10 +34,8 @@ forms! {
           => Effect(store);
     "st"  [STORABLE] (RELAXED | RELEASE, SCOPE) {GLOBAL | SHARED, VECTOR, L1_PRIORITY, L2_PRIORITY, CACHE_POLICY}
           => Effect(store);
-
-    "prefetch"     [] (CACHE_LEVEL | L2_PRIORITY) {GLOBAL | LOCAL} => Pure(prefetch);
-    "prefetchu"    [] (CACHE_LEVEL) {}                             => Pure(prefetch);
-    "createpolicy" [B64] (FRACTIONAL, L2_PRIORITY) {}              => Pure(create_policy);
+    "st"  [STORABLE] (MMIO, RELAXED, SYS) {GLOBAL}
+          => Effect(store);
 }
 
 /// The widest access of the IR.
@@ -75,8 +75,7 @@ pub(super) fn fence_if(e: &mut Emitter, wanted: bool, scope: Scope) {
 
 /// Programs count on `.cg`, `.cv` and `.wt` to pass by the nearest cache, so those are more than hints.
 fn access(inst: &Inst, pointer: Pointer, bytes: u32, index: usize) -> Access {
-    let plain =
-        Pointer { offset: pointer.offset + (MOST_BYTES as i32) * index as i32, ..pointer }.access(bytes);
+    let plain = pointer.advanced(MOST_BYTES * index as u32).access(bytes);
     match inst.scope() {
         Some(scope) => relaxed(plain, scope),
         None if inst.has(VOLATILE) || inst.has(CV) || inst.has(WT) => relaxed(plain, Scope::System),
@@ -179,18 +178,4 @@ fn store_words(l: &mut Lowerer, words: Words, offset: u32, bytes: u32, packed: V
         let word = l.e.unpack(packed, index, Type::B32);
         l.write_word(words, offset / 4 + index, word);
     }
-}
-
-/// A prefetch changes no result, so only its operand is checked.
-fn prefetch(l: &mut Lowerer, inst: &Inst) -> Result {
-    let [address] = inst.exactly()?;
-    l.place(inst, address).map(drop)
-}
-
-/// A policy is opaque, and the accesses that take one ignore it.
-fn create_policy(l: &mut Lowerer, inst: &Inst) -> Result {
-    inst.check_operand_range(1, 2)?;
-    inst.operands.get(1).map(|fraction| l.read(fraction, Type::F32)).transpose()?;
-    let policy = l.e.constant(ir::Type::B64, 0);
-    l.write(&inst.operands[0], Type::B64, policy)
 }

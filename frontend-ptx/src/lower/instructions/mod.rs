@@ -2,6 +2,7 @@
 //! Semantics follow NVIDIA's PTX ISA, under each instruction's name.
 
 mod approx;
+mod asynchronous;
 mod atomic;
 mod barrier;
 mod bits;
@@ -10,9 +11,12 @@ mod control;
 mod convert;
 mod float;
 mod format;
+mod hints;
 mod integer;
+mod matrix;
 mod memory;
 mod moves;
+mod scalar_video;
 pub(super) mod special;
 mod stack;
 mod video;
@@ -32,25 +36,37 @@ pub(super) const FAMILIES: &[&[Form]] = &[
     atomic::FORMS,
     barrier::FORMS,
     warp::FORMS,
+    asynchronous::FORMS,
+    matrix::transfer::FORMS,
+    matrix::mma::FORMS,
+    matrix::wmma::FORMS,
+    hints::FORMS,
     control::FORMS,
     stack::FORMS,
+    scalar_video::FORMS,
     video::FORMS,
 ];
 
 /// The rest of PTX, by family, so that it is refused by name. An entry is an opcode, with a modifier if
 /// the opcode has supported forms too. `*` is any opcode.
 pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
-    ("atomics on 128 bits", "atom.b128"),
-    ("matrix operations", "ldmatrix mma movmatrix stmatrix tcgen05 wgmma wmma"),
-    (
-        "asynchronous copies and their barriers",
-        "cp fence.proxy mbarrier red.async st.async st.bulk tensormap",
-    ),
     ("textures and surfaces", "istypep suld suq sured sust tex tld4 txq"),
+    ("sparse matrices", "mma.sp mma.sp::ordered_metadata"),
+    ("atomics on 128 bits", "atom.b128"),
+    ("tests for constant memory and parameters", "isspacep.const isspacep.param isspacep.param::entry"),
     (
         "clusters and multi-GPU memory",
-        "*.shared::cluster barrier.cluster clusterlaunchcontrol getctarank mapa multimem",
+        "*.shared::cluster barrier.cluster clusterlaunchcontrol fence.mbarrier_init getctarank mapa multimem \
+         red.async st.async",
     ),
-    ("scalar video instructions", "vabsdiff vadd vmad vmax vmin vset vshl vshr vsub"),
-    ("controls of NVIDIA's hardware", "applypriority brkpt discard griddepcontrol pmevent setmaxnreg"),
+    (
+        "bulk and tensor copies, and their transaction counts",
+        "cp.bulk fence.proxy fma.oob mbarrier.complete_tx mbarrier.expect_tx prefetch.tensormap st.bulk tensormap",
+    ),
+    ("warpgroup and tensor-memory operations", "setmaxnreg tcgen05 wgmma"),
+    (
+        "the formats and roundings that sm_100 added",
+        "*.f32x2 *.e2m1 *.e2m3 *.e3m2 *.e2m1x2 *.e2m3x2 *.e3m2x2 *.ue8m0x2 cvt.rs ldmatrix.m16n16 ldmatrix.m8n16 \
+         mma.block_scale mma.kind::f8f6f4 redux.f32 stmatrix.m16n8",
+    ),
 ];

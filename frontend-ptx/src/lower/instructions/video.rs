@@ -1,9 +1,8 @@
 //! The SIMD video instructions, on two halves or four bytes. Each lane is computed in 32 bits.
 
-use ptx2gcn_midend::ir::{self, Builder, IntOp, Sign, Value};
+use ptx2gcn_midend::ir::{Builder, IntOp, Sign, Value};
 
-use super::compare::compare;
-use super::integer::magnitude;
+use super::scalar_video::{distance, relation};
 use crate::ast::{Operand, OperandKind, Type};
 use crate::diagnostic::Quoted;
 use crate::lower::Result;
@@ -37,16 +36,6 @@ fn average(e: &mut Emitter, _: &Inst, a: Value, b: Value) -> Value {
     let (raised, signs) = (e.int_imm(IntOp::Add, sum, 1), e.int_imm(IntOp::ShrS, sum, 31));
     let biased = e.int(IntOp::Add, raised, signs);
     e.int_imm(IntOp::ShrS, biased, 1)
-}
-
-fn distance(e: &mut Emitter, _: &Inst, a: Value, b: Value) -> Value {
-    let difference = e.int(IntOp::Sub, a, b);
-    magnitude(e, difference)
-}
-
-fn relation(e: &mut Emitter, inst: &Inst, a: Value, b: Value) -> Value {
-    let holds = compare(e, inst, Type::S32, a, b);
-    e.resize(holds, ir::Type::B32, Sign::Unsigned)
 }
 
 /// Splits `r.b3210` into the register and the lane numbers, last first. Each number is below `bound`.
