@@ -33,6 +33,16 @@ pub struct Limits {
     pub compute_units: u32,
 }
 
+/// What simulated kernels have printed with `printf` or a failed `assert`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Printed {
+    /// What HIP would write to standard output.
+    pub stdout: Vec<u8>,
+    /// What it would write to standard error.
+    pub stderr: Vec<u8>,
+}
+
 impl Device {
     /// Opens the GPU of this number, from 0, through HIP. It never falls back to the simulator.
     ///
@@ -89,6 +99,12 @@ impl Device {
     /// Makes a new stream.
     pub fn stream(&self) -> Result<Stream> {
         Stream::new(self)
+    }
+
+    /// What simulated kernels have printed since the last call, those that faulted included.
+    /// On a GPU it is empty, because HIP writes the text itself.
+    pub fn take_printed(&self) -> Printed {
+        self.0.take_printed()
     }
 
     pub(crate) fn driver(&self) -> &dyn Driver {

@@ -34,7 +34,7 @@ mod stream;
 pub use bytemuck::Pod;
 
 pub use buffer::Buffer;
-pub use device::{Device, Limits};
+pub use device::{Device, Limits, Printed};
 pub use error::{Error, Result};
 pub use launch::{Argument, Bytes, InstructionCost, LaunchConfig, Statistics};
 pub use module::{Kernel, Module};

@@ -2,18 +2,25 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use ptx2gcn_isa_amdgpu::object::{Argument, CodeObject, KernelDescriptor, KernelMetadata};
+use ptx2gcn_isa_amdgpu::object::{
+    Argument, ArgumentKind, CodeObject, Hidden, KernelDescriptor, KernelMetadata,
+};
 use ptx2gcn_isa_amdgpu::{Feature, Inst, Target};
 
+use crate::clock::Clock;
 use crate::dispatch;
 use crate::error::Error;
 use crate::memory::{Memory, Use, grow_with_garbage};
+use crate::print::{self, Printed};
 
 /// One simulated GPU.
 pub struct Device {
     target: &'static Target,
     memory: Memory,
+    clock: Clock,
+    printed: Printed,
 }
 
 /// A code object, loaded on the device that returned it.
@@ -47,6 +54,8 @@ pub struct Kernel {
     pub(crate) xnack: bool,
     /// Whether it may run with SRAMECC on.
     pub(crate) sram_ecc: bool,
+    /// The module's `amdhsa.printf`.
+    print_formats: Arc<[Vec<u8>]>,
 }
 
 /// The geometry and arguments of a launch. The default is one thread with no arguments.
@@ -116,7 +125,7 @@ pub struct InstructionProfile {
 impl Device {
     /// A device with nothing in its memory.
     pub fn new(target: &'static Target) -> Device {
-        Device { target, memory: Memory::new() }
+        Device { target, memory: Memory::new(), clock: Clock::AT_POWER_ON, printed: Printed::default() }
     }
 
     /// The chip that it simulates.
@@ -135,7 +144,7 @@ impl Device {
 
     /// Frees what [`Device::allocate`] returned. The address is never used again.
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
-        if self.memory.unmap(address, Use::Buffer) {
+        if self.memory.unmap(address, Use::Buffer).is_some() {
             Ok(())
         } else {
             Err(Error::BadAddress { address, size: 0 })
@@ -177,6 +186,7 @@ impl Device {
             self.write(base + relocation.address, &relocation.bytes(base))?;
         }
 
+        let print_formats = Arc::from(&object.print_formats[..]);
         let kernels = object.kernels.iter().map(|kernel| Kernel {
             metadata: kernel.metadata.clone(),
             descriptor: kernel.descriptor,
@@ -188,6 +198,7 @@ impl Device {
                 .map_or(0..0, |s| s.address..s.address + s.bytes.len() as u64),
             xnack: self.target.has(Feature::Xnack) && object.elf_flags >> 8 & 3 != OFF,
             sram_ecc: self.target.has(Feature::SramEcc) && object.elf_flags >> 10 & 3 != OFF,
+            print_formats: Arc::clone(&print_formats),
         });
         let variables = object.symbols.iter().filter(|symbol| symbol.is_global && !symbol.is_function);
         let variables =
@@ -197,7 +208,20 @@ impl Device {
 
     /// Runs a kernel to its end. After a fault, memory holds whatever had been written by then.
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Statistics, Error> {
-        dispatch::run(self.target, &mut self.memory, kernel, launch)
+        if !kernel.prints() {
+            return dispatch::run(self.target, &mut self.memory, &mut self.clock, kernel, launch, 0);
+        }
+        let buffer = self.memory.reserve(print::BUFFER_SIZE as u64, 256)?;
+        self.memory.map(buffer, print::empty_buffer(), Use::Data);
+        let outcome = dispatch::run(self.target, &mut self.memory, &mut self.clock, kernel, launch, buffer);
+        let bytes = self.memory.unmap(buffer, Use::Data).unwrap_or_default();
+        let decoded = print::decode(&bytes, &kernel.print_formats, &mut self.printed);
+        outcome.and_then(|statistics| Ok(decoded.map(|()| statistics)?))
+    }
+
+    /// What kernels have printed since the last call, those that faulted included.
+    pub fn take_printed(&mut self) -> Printed {
+        std::mem::take(&mut self.printed)
     }
 }
 
@@ -220,6 +244,12 @@ impl Module {
 }
 
 impl Kernel {
+    /// Whether HIP would give it a print buffer.
+    fn prints(&self) -> bool {
+        let wanted = ArgumentKind::Hidden(Hidden::PrintfBuffer);
+        !self.print_formats.is_empty() && self.metadata.arguments.iter().any(|entry| entry.kind == wanted)
+    }
+
     /// The arguments that a launch supplies, in order.
     pub fn parameters(&self) -> impl Iterator<Item = &Argument> {
         self.metadata.arguments.iter().filter(|argument| argument.kind.is_explicit())

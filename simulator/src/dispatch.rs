@@ -2,6 +2,7 @@
 
 use ptx2gcn_isa_amdgpu::Target;
 
+use crate::clock::Clock;
 use crate::device::{Kernel, Launch, Statistics};
 use crate::entry::Entry;
 use crate::error::{Error, Fault, FaultKind, Violation};
@@ -19,6 +20,7 @@ pub const COMPUTE_UNITS: u32 = 56;
 
 struct Group {
     id: [u32; 3],
+    serial: u64,
     lds: Vec<u8>,
     waves: Vec<Wave>,
 }
@@ -26,6 +28,7 @@ struct Group {
 struct Dispatch<'a> {
     entry: &'a Entry<'a>,
     memory: &'a mut Memory,
+    clock: &'a mut Clock,
     program: Program<'a>,
     alu: Box<Alu>,
     waves_started: u64,
@@ -36,16 +39,25 @@ struct Dispatch<'a> {
 pub(crate) fn run(
     target: &'static Target,
     memory: &mut Memory,
+    clock: &mut Clock,
     kernel: &Kernel,
     launch: &Launch,
+    print_buffer: u64,
 ) -> Result<Statistics, Error> {
     let entry = Entry::new(target, kernel, launch);
     let entry = entry.map_err(|reason| Error::Launch { kernel: kernel.metadata.name.clone(), reason })?;
     memory.invalidate_scalar_cache();
-    entry.map(memory);
+    entry.map(memory, print_buffer);
     let program = Program::new(&entry);
-    let mut dispatch =
-        Dispatch { entry: &entry, memory, program, alu: Alu::new(), waves_started: 0, progress: false };
+    let mut dispatch = Dispatch {
+        entry: &entry,
+        memory,
+        clock,
+        program,
+        alu: Alu::new(),
+        waves_started: 0,
+        progress: false,
+    };
     let outcome = dispatch.run_grid();
     entry.unmap(dispatch.memory);
     outcome?;
@@ -85,7 +97,7 @@ impl Dispatch<'_> {
         let mut lds = Vec::new();
         grow_with_garbage(&mut lds, self.entry.lds_size as usize, first << 20);
         let waves = (0..count).map(|index| self.entry.wave(id, index, first + u64::from(index)));
-        Group { id, lds, waves: waves.collect() }
+        Group { id, serial: first / u64::from(count), lds, waves: waves.collect() }
     }
 
     /// Runs a group's waves across barriers, until one has had its turn or all have ended.
@@ -94,7 +106,9 @@ impl Dispatch<'_> {
         loop {
             for index in 0..group.waves.len() {
                 let (memory, alu, progress) = (&mut *self.memory, &mut *self.alu, &mut self.progress);
-                let mut machine = Machine { entry: self.entry, memory, lds: &mut group.lds, alu, progress };
+                let (entry, clock, lds) = (self.entry, &mut *self.clock, &mut group.lds);
+                let mut machine =
+                    Machine { entry, memory, lds, alu, clock, group_serial: group.serial, progress };
                 let outcome = group.waves[index].run(&mut self.program, &mut machine, TURN);
                 outcome.map_err(|violation| self.fault(group, index, violation))?;
             }

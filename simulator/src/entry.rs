@@ -107,11 +107,13 @@ impl<'a> Entry<'a> {
     }
 
     /// Places the arguments, the dispatch packet and the queue in memory.
-    pub fn map(&self, memory: &mut Memory) {
+    pub fn map(&self, memory: &mut Memory, print_buffer: u64) {
         let mut queue = vec![0; 256];
         queue[0x40..0x44].copy_from_slice(&((SHARED_APERTURE >> 32) as u32).to_le_bytes());
         queue[0x44..0x48].copy_from_slice(&((PRIVATE_APERTURE >> 32) as u32).to_le_bytes());
-        for (address, bytes) in [(KERNARG, self.arguments()), (PACKET, self.packet()), (QUEUE, queue)] {
+        for (address, bytes) in
+            [(KERNARG, self.arguments(print_buffer)), (PACKET, self.packet()), (QUEUE, queue)]
+        {
             memory.map(address, bytes, Use::ReadOnly);
         }
     }
@@ -122,7 +124,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn arguments(&self) -> Vec<u8> {
+    fn arguments(&self, print_buffer: u64) -> Vec<u8> {
         let (mut bytes, metadata) = (Vec::new(), &self.kernel.metadata);
         grow_with_garbage(
             &mut bytes,
@@ -136,13 +138,13 @@ impl<'a> Entry<'a> {
             if let ArgumentKind::Hidden(hidden) = argument.kind {
                 let size = argument.size.min(8) as usize;
                 bytes[argument.offset as usize..][..size]
-                    .copy_from_slice(&self.hidden(hidden).to_le_bytes()[..size]);
+                    .copy_from_slice(&self.hidden(hidden, print_buffer).to_le_bytes()[..size]);
             }
         }
         bytes
     }
 
-    fn hidden(&self, hidden: Hidden) -> u64 {
+    fn hidden(&self, hidden: Hidden, print_buffer: u64) -> u64 {
         let Launch { grid, block, dynamic_lds, .. } = *self.launch;
         match hidden {
             Hidden::BlockCountX => grid[0].into(),
@@ -156,6 +158,7 @@ impl<'a> Entry<'a> {
             Hidden::PrivateBase => PRIVATE_APERTURE >> 32,
             Hidden::SharedBase => SHARED_APERTURE >> 32,
             Hidden::QueuePtr => QUEUE,
+            Hidden::PrintfBuffer => print_buffer,
             // Remainders and offsets are zero in HIP; the services that the rest point to are absent.
             _ => 0,
         }

@@ -24,6 +24,8 @@ pub enum Error {
     /// HIP or the hardware would refuse the launch.
     #[error("cannot launch `{kernel}`: {reason}")]
     Launch { kernel: String, reason: String },
+    #[error(transparent)]
+    Print(#[from] crate::print::Malformed),
     /// The kernel broke a rule while it ran.
     #[error(transparent)]
     Fault(#[from] Box<Fault>),

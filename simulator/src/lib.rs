@@ -18,6 +18,7 @@
 //! It shares no semantics, wait logic or hazard logic with the compiler, whose judge it is.
 //! This crate is internal to ptx2gcn: its API may change in any release.
 
+mod clock;
 mod device;
 mod dispatch;
 mod entry;
@@ -25,6 +26,7 @@ mod error;
 mod execute;
 mod float;
 mod memory;
+pub mod print;
 mod program;
 mod registers;
 mod rules;

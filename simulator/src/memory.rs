@@ -77,10 +77,12 @@ impl Memory {
         self.regions.insert(index, Region { start, bytes, usage, stored: Vec::new() });
     }
 
-    /// Whether there was such a region.
-    pub fn unmap(&mut self, start: u64, usage: Use) -> bool {
+    /// The bytes of the region, if there was one.
+    pub fn unmap(&mut self, start: u64, usage: Use) -> Option<Vec<u8>> {
         let index = self.regions.iter().position(|region| region.start == start && region.usage == usage);
-        index.map(|index| self.used -= self.regions.remove(index).bytes.len() as u64).is_some()
+        let bytes = self.regions.remove(index?).bytes;
+        self.used -= bytes.len() as u64;
+        Some(bytes)
     }
 
     fn find(&self, address: u64, size: usize) -> Result<(usize, Range<usize>), FaultKind> {

@@ -88,6 +88,16 @@ impl Step {
         self.format.is_vmem() || self.format == Format::Ds
     }
 
+    /// The first two sources of a matrix or dot product.
+    pub fn factors(&self) -> RegSet {
+        RegSet::of_all(&self.inst.operands[1..3])
+    }
+
+    /// Whether a matrix product is the larger of the two shapes.
+    pub fn is_16x16(&self) -> bool {
+        self.inst.opcode.info().mnemonic.contains("16x16")
+    }
+
     pub fn has(&self, flag: Flag) -> bool {
         self.inst.opcode.info().has(flag)
     }

@@ -141,6 +141,7 @@ impl RegSet {
     /// `s0` to `s105`.
     pub const SGPRS: RegSet = RegSet([!0, (1 << 42) - 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
     pub const VECTORS: RegSet = RegSet([0, 0, !0, !0, !0, !0, !0, !0, !0, !0, 0]);
+    pub const AGPRS: RegSet = RegSet([0, 0, 0, 0, 0, 0, !0, !0, !0, !0, 0]);
     pub const HARDWARE: RegSet = RegSet([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, !0]);
 
     /// The storage that an operand names.

@@ -1,6 +1,6 @@
 //! The cycle model. It is an estimate; `docs/simulator.md` gives its sources and its limits.
 
-use ptx2gcn_isa_amdgpu::{Class, Feature, Flag, Format, Inst, Opcode, Operand, Target, Type};
+use ptx2gcn_isa_amdgpu::{Class, Feature, Flag, Format, Inst, MatrixKind, Opcode, Operand, Target, Type};
 
 use crate::program::Step;
 use crate::registers::{FIRST_AGPR, RegSet, SCALARS};
@@ -120,6 +120,7 @@ impl Cost {
         let issue = match step.format {
             Format::Ds => rates.plain + rates.lds_dword * dwords,
             format if format.is_vmem() => rates.plain + rates.memory_dword * dwords,
+            _ if step.has(Flag::Mfma) || step.has(Flag::Wmma) => matrix_cycles(step, target),
             format if format.is_valu() => rates.valu(inst.opcode),
             _ => rates.plain * wait_states(inst),
         };
@@ -135,6 +136,25 @@ impl Cost {
         let is_alu = step.format.is_valu() || step.format.is_salu();
         Cost { issue, latency, needs: tracked(step.inputs), makes: tracked(step.writes.when(is_alu)) }
     }
+}
+
+/// As AMD's matrix instruction calculator gives them.
+fn matrix_cycles(step: &Step, target: &Target) -> u64 {
+    match step.has(Flag::Mfma) {
+        true if !step.is_16x16() => 8,
+        true if target.has(Feature::Cdna3Insts) => 16,
+        true => 32,
+        // RDNA 4 takes four cycles for each register of a factor, and RDNA 3 gains nothing from bytes.
+        false if target.matrix.is_some_and(|unit| unit.kind == MatrixKind::WmmaHalved) => {
+            4 * u64::from(step.inst.operands[1].dwords())
+        }
+        false => 32,
+    }
+}
+
+/// The cycles for which `s_sleep` stalls a wave.
+pub(crate) fn sleep(inst: &Inst) -> u64 {
+    64 * u64::from(inst.mods.simm16 & 127)
 }
 
 /// The wait states that an instruction provides to those after it.

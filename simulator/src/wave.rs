@@ -28,7 +28,7 @@ pub(crate) struct Wave {
     /// It has signalled a split barrier, and not yet waited for it.
     pub signalled: bool,
     /// Cycles since its start, as if it had the SIMD to itself.
-    pub clock: u64,
+    clock: u64,
 }
 
 impl Wave {
@@ -62,15 +62,19 @@ impl Wave {
             self.history.check_and_record(&program.steps, index, target)?;
 
             let delay = self.pipeline.issue(step, target, self.clock);
-            self.clock += delay.wave + delay.simd + step.cost.issue;
+            let issue = delay.wave + delay.simd + step.cost.issue;
+            self.clock += issue;
+            machine.clock.0 += issue;
             let flow = execute(step, self, machine)?;
             let stall = match (flow, step.action) {
                 (Flow::Jump(_), _) => timing::JUMP_LATENCY,
+                (Flow::Sleep, _) => timing::sleep(&step.inst),
                 (_, Action::Wait) => self.in_flight.wait(target, &step.inst).saturating_sub(self.clock),
                 _ => 0,
             };
             self.in_flight.issue(step, entry, self.clock);
             self.clock += stall;
+            machine.clock.0 += stall;
             let tally = &mut program.tallies[index];
             tally.hits += 1;
             tally.busy_cycles += step.cost.issue + delay.simd;

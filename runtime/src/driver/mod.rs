@@ -7,7 +7,7 @@ pub(crate) mod simulator;
 use std::ffi::c_void;
 
 use crate::launch::CheckedLaunch;
-use crate::{Limits, Result, Statistics};
+use crate::{Limits, Printed, Result, Statistics};
 
 /// A stream, module or function: HIP's pointer, or an index of the simulator's.
 #[derive(Clone, Copy, Debug)]
@@ -57,4 +57,8 @@ pub(crate) trait Driver: Send + Sync {
     /// Only [`Stream::launch`](crate::Stream::launch) calls this, whose caller vouches for the kernel.
     fn launch(&self, stream: Handle, launch: CheckedLaunch) -> Result<()>;
     fn simulate(&self, launch: CheckedLaunch) -> Result<Statistics>;
+
+    fn take_printed(&self) -> Printed {
+        Printed::default()
+    }
 }

@@ -7,7 +7,7 @@ use ptx2gcn_simulator::{self as simulator, FaultKind};
 
 use super::{Description, Driver, Handle};
 use crate::launch::CheckedLaunch;
-use crate::{Error, InstructionCost, Limits, Result, Statistics};
+use crate::{Error, InstructionCost, Limits, Printed, Result, Statistics};
 
 /// What HIP 6 and 7 take, so that a launch that passes here also starts there.
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_536, 65_536];
@@ -142,6 +142,11 @@ impl Driver for Simulator {
                 .collect(),
         })
     }
+
+    fn take_printed(&self) -> Printed {
+        let simulator::print::Printed { stdout, stderr } = self.state().device.take_printed();
+        Printed { stdout, stderr }
+    }
 }
 
 /// Not a `From`, which would put the simulator's type in the public API.
@@ -153,6 +158,7 @@ fn convert(error: simulator::Error) -> Error {
             Error::InstructionLimit { report: fault.to_string() }
         }
         simulator::Error::Fault(fault) => Error::Fault { report: fault.to_string() },
+        simulator::Error::Print(problem) => Error::Fault { report: problem.to_string() },
         other => Error::invalid_image(other),
     }
 }

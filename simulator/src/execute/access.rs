@@ -21,7 +21,8 @@ pub(super) fn scalar(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Res
         Opcode::SDcacheInv | Opcode::SDcacheInvVol => machine.memory.invalidate_scalar_cache(),
         Opcode::SGl1Inv => {}
         Opcode::SMemtime | Opcode::SMemrealtime => {
-            wave.regs.write(result, wave.clock);
+            let steady = inst.opcode == Opcode::SMemrealtime;
+            wave.regs.write(result, if steady { machine.clock.ticks() } else { machine.clock.cycles() });
             *machine.progress = true;
         }
         _ => {

@@ -1,11 +1,12 @@
 //! Everything scalar that is not arithmetic: jumps, barriers, traps, messages and hardware registers.
 
 use ptx2gcn_isa_amdgpu::Opcode::*;
-use ptx2gcn_isa_amdgpu::{Feature, Format, HwReg, Operand, ScratchSetup, Target, TrapAbi, Type};
+use ptx2gcn_isa_amdgpu::{CycleClock, Feature, Format, HwReg, Operand, ScratchSetup, Target, TrapAbi, Type};
 
 use super::integer_ops::bit_field;
 use super::scalar::source;
 use super::{Flow, Machine};
+use crate::clock;
 use crate::entry::QUEUE;
 use crate::error::FaultKind;
 use crate::float::Mode;
@@ -51,7 +52,7 @@ pub(super) fn execute(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Re
         }
         SSendmsgRtnB32 if simm16 == MESSAGE_GET_DOORBELL => regs.write(inst.operands[0], 0),
         SSendmsgRtnB32 | SSendmsgRtnB64 if simm16 == MESSAGE_GET_REALTIME => {
-            regs.write(inst.operands[0], wave.clock);
+            regs.write(inst.operands[0], machine.clock.ticks());
             *machine.progress = true;
         }
 
@@ -60,7 +61,7 @@ pub(super) fn execute(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Re
         SGetregB32 => {
             let field = HwReg::unpack(simm16);
             *machine.progress |= field.id == HwReg::SHADER_CYCLES;
-            regs.write(inst.operands[0], get_hardware_register(field, regs, wave.clock, target)?);
+            regs.write(inst.operands[0], get_hardware_register(field, regs, machine)?);
         }
         SSetregB32 | SSetregImm32B32 => set_hardware_register(HwReg::unpack(simm16), a, regs, target)?,
         SRoundMode => set_hardware_register(HwReg::mode(0, 4), simm16.into(), regs, target)?,
@@ -103,21 +104,19 @@ fn trap(id: u16, regs: &Registers, target: &Target) -> Result<(), FaultKind> {
     }
 }
 
-fn get_hardware_register(
-    field: HwReg,
-    regs: &Registers,
-    clock: u64,
-    target: &Target,
-) -> Result<u64, FaultKind> {
-    let is_rdna = target.has(Feature::WorkgroupProcessor);
+fn get_hardware_register(field: HwReg, regs: &Registers, machine: &Machine) -> Result<u64, FaultKind> {
+    let (target, cycles) = (machine.entry.target, machine.clock.cycles());
+    let has_halves = target.cycle_clock == CycleClock::Halves;
     let register = match field.id {
         HwReg::MODE => (regs.mode.0 & Mode::modelled(target)).into(),
         HwReg::SH_MEM_BASES if target.has(Feature::ApertureRegs) => {
             (PRIVATE_APERTURE >> 48) | (SHARED_APERTURE >> 32)
         }
-        HwReg::SHADER_CYCLES if is_rdna => clock,
-        HwReg::SHADER_CYCLES_HI if is_rdna => clock >> 32,
-        _ => return Err(FaultKind::Unsupported("this hardware register")),
+        HwReg::SHADER_CYCLES if has_halves => cycles,
+        HwReg::SHADER_CYCLES_HI if has_halves => cycles >> 32,
+        HwReg::SHADER_CYCLES if target.has(Feature::WorkgroupProcessor) => cycles & 0xf_ffff,
+        id => (clock::location(target, id, machine.group_serial).map(u64::from))
+            .ok_or(FaultKind::Unsupported("this hardware register"))?,
     };
     Ok(bit_field(register, 32, field.offset.into(), field.bits.into(), false))
 }

@@ -119,10 +119,7 @@ fn conversion(opcode: Opcode) -> Option<Arithmetic> {
         VCvtPkBf16F32 => op!(fp: 32; |a, b| to_bfloat(fp.source(a)) | (to_bfloat(fp.source(b)) << 16)),
         SCvtF32F16 => op!(to: 32, from: 16; |a| to.convert(from, a & 0xffff)),
         SCvtHiF32F16 => op!(to: 32, from: 16; |a| to.convert(from, a >> 16)),
-        VDot2F32F16 | VDot2cF32F16 => op!(fp: 32; |a, b, c| {
-            let widen = |bits: u64| fp.convert(Mode(Mode::DENORMALS).fp::<16>(), bits & 0xffff);
-            fp.fma(widen(a >> 16), widen(b >> 16), fp.fma(widen(a), widen(b), c))
-        }),
+        VDot2F32F16 | VDot2cF32F16 => |alu| dot2(alu, alu.mode.fp(), Mode(Mode::DENORMALS).fp()),
         VFmaMixloF16 | VFmaMixhiF16 => op!(to: 16, fp: 32; |a, b, c| to.convert(fp, fp.fma(a, b, c))),
         VPackB32F16 => op!(fp: 16; |a, b| fp.source(a) | (fp.source(b) << 16)),
         VMadMixloF16 | VMadMixhiF16 => op!(to: 16, fp: 32; |a, b, c| to.convert(fp, fp.mad(a, b, c))),
@@ -219,4 +216,13 @@ fn div_fixup<const N: u32>(fp: Fp<N>, quotient: u64, denominator: u64, numerator
     } else {
         sign | magnitude
     }
+}
+
+fn dot2(alu: &mut Alu, sum: Fp<32>, factor: Fp<16>) {
+    let widen = |bits: u64| sum.convert(factor, bits & 0xffff);
+    alu.map(|a, b, c| sum.fma(widen(a >> 16), widen(b >> 16), sum.fma(widen(a), widen(b), c)));
+}
+
+pub(super) fn flushing_dot2(alu: &mut Alu) {
+    dot2(alu, alu.mode.fp().flushing(), alu.mode.fp().flushing());
 }

@@ -7,6 +7,7 @@ mod control;
 mod cross_lane;
 mod float_ops;
 mod integer_ops;
+mod matrix;
 mod scalar;
 mod valu;
 
@@ -14,6 +15,7 @@ use ptx2gcn_isa_amdgpu::{Decoded, Flag, Format, Inst, Opcode, Operand, Target};
 
 pub(crate) use valu::Alu;
 
+use crate::clock::Clock;
 use crate::entry::Entry;
 use crate::error::Violation;
 use crate::memory::Memory;
@@ -26,6 +28,9 @@ pub(crate) struct Machine<'a> {
     pub memory: &'a mut Memory,
     pub lds: &'a mut [u8],
     pub alu: &'a mut Alu,
+    pub clock: &'a mut Clock,
+    /// How many groups of the launch started before this one.
+    pub group_serial: u64,
     /// Set by anything that could end a spin loop.
     pub progress: &'a mut bool,
 }
@@ -52,6 +57,7 @@ pub(crate) enum Action {
     Valu(valu::Operation),
     Dual([valu::Operation; 2]),
     CrossLane,
+    Matrix(matrix::Product),
     Access(access::Access),
     Wait,
     /// A nop, or advice that changes only the timing.
@@ -84,6 +90,9 @@ impl Action {
             VReadlaneB32 | VReadfirstlaneB32 | VWritelaneB32 | VSwapB16 | VSwapB32 => Action::CrossLane,
             DsSwizzleB32 | DsPermuteB32 | DsBpermuteB32 => Action::CrossLane,
             _ if info.mnemonic.starts_with("v_permlane") => Action::CrossLane,
+            opcode if info.has(Flag::Mfma) || info.has(Flag::Wmma) => {
+                Action::Matrix(matrix::Product::of(opcode, target)?)
+            }
             _ if info.format.is_valu() || (info.format.is_salu() && has_float) => {
                 Action::Valu(valu::Operation::of(inst, target)?)
             }
@@ -110,6 +119,7 @@ pub(crate) fn execute(step: &Step, wave: &mut Wave, machine: &mut Machine) -> Re
             .alu
             .execute_together([(inst, x), (step.partner.as_ref().unwrap_or(inst), y)], &mut wave.regs),
         Action::CrossLane => cross_lane::execute(inst, &mut wave.regs)?,
+        Action::Matrix(product) => product.execute(inst, &mut wave.regs)?,
         Action::Access(access) => access.execute(inst, wave, machine)?,
         Action::Wait | Action::Hint | Action::Nothing => {}
     }

@@ -55,8 +55,12 @@ impl Operation {
         let find = |opcode| integer_ops::arithmetic(opcode).or_else(|| float_ops::arithmetic(opcode));
         let like = |name: String| find(Opcode::from_name(&name)?);
         let scalar_name = info.mnemonic.strip_prefix("s_").or(info.mnemonic.strip_prefix("v_s_"));
+        let is_dot2 = matches!(inst.opcode, Opcode::VDot2F32F16 | Opcode::VDot2cF32F16);
         let kind = match (info.format, find(inst.opcode)) {
             (Format::Vopc | Format::Sopc, _) => Kind::Compare(Comparison::of(inst.opcode)?),
+            _ if is_dot2 && target.has(Feature::MatrixFlushesDenormals) => {
+                Kind::Plain(float_ops::flushing_dot2)
+            }
             (Format::Vop3p, None) => Kind::Packed(like(info.mnemonic.replace("_pk_", "_"))?),
             _ if inst.mods.clamp && !info.has_float_result() && !info.has(Flag::Saturates) => return None,
             (_, Some(arithmetic)) => Kind::Plain(arithmetic),

@@ -40,6 +40,14 @@ const BUGS: &[Bug] = &[
         },
     },
     Bug {
+        name: "wmma-overlaps-source",
+        applies: |target| target.matrix.is_some(),
+        strikes: |step, _| {
+            let addend = RegSet::of(step.inst.operands[3]);
+            step.has(Flag::Wmma) && step.writes.meets(step.factors() | addend.when(addend != step.writes))
+        },
+    },
+    Bug {
         name: "dlc-on-store",
         applies: |target| target.cache == CacheScheme::Rdna1,
         strikes: |step, _| step.has(Flag::Store) && step.inst.mods.dlc,

@@ -167,7 +167,7 @@ pub(super) const DISTANCES: &[Distance] = &[
         name: "dot-result-is-factor",
         applies: |target| target.has(Feature::DotResultHazard),
         first: |step| step.writes.when(is_dot(step)),
-        then: |step| RegSet::of_all(&step.inst.operands[1..3]).when(is_dot(step)),
+        then: |step| step.factors().when(is_dot(step)),
         wait_states: 3,
         ..GCN
     },
@@ -215,6 +215,41 @@ pub(super) const DISTANCES: &[Distance] = &[
         ..SEPARATE_AGPRS
     },
     Distance {
+        name: "mfma-reads-valu-vgpr",
+        first: |step| vectors_from_valu(step).without(RegSet::AGPRS),
+        then: mfma_inputs,
+        wait_states: 2,
+        ..GCN
+    },
+    Distance {
+        name: "mfma-reads-valu-exec",
+        then: |step| exec().when(step.has(Flag::Mfma)),
+        wait_states: 4,
+        ..GCN
+    },
+    Distance {
+        name: "mfma-reads-valu-agpr",
+        applies: |target| target.vgprs.agprs == AgprFile::Unified,
+        first: agprs_from_valu,
+        then: mfma_inputs,
+        wait_states: 2,
+        ..GCN
+    },
+    Distance {
+        name: "mfma-reads-valu-agpr",
+        first: agprs_from_valu,
+        then: mfma_inputs,
+        wait_states: 1,
+        ..SEPARATE_AGPRS
+    },
+    Distance {
+        name: "mfma-reads-valu-agpr",
+        first: agprs_from_valu,
+        then: |step| step.factors().when(step.has(Flag::Mfma)),
+        wait_states: 3,
+        ..SEPARATE_AGPRS
+    },
+    Distance {
         name: "denorm-mode-after-float-atomic",
         applies: |target| target.has(Feature::FpAtomicToDenormModeHazard),
         first: |step| RegSet::HARDWARE.when(is_float_atomic(step)),
@@ -241,8 +276,17 @@ pub(super) fn scalars_from_valu(step: &Step) -> RegSet {
     from_valu(step) & RegSet::SCALARS
 }
 
+/// What follows an MFMA has rules of its own.
 fn vectors_from_valu(step: &Step) -> RegSet {
-    from_valu(step) & RegSet::VECTORS
+    (from_valu(step) & RegSet::VECTORS).when(!step.has(Flag::Mfma))
+}
+
+fn agprs_from_valu(step: &Step) -> RegSet {
+    vectors_from_valu(step) & RegSet::AGPRS
+}
+
+fn mfma_inputs(step: &Step) -> RegSet {
+    step.inputs.when(step.has(Flag::Mfma))
 }
 
 fn wide_data(step: &Step) -> RegSet {

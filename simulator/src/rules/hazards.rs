@@ -4,6 +4,7 @@ use ptx2gcn_isa_amdgpu::{Feature, Flag, Format, HazardFamily, Opcode, Operand, S
 
 use super::distances::DISTANCES;
 use super::lasting::{LASTING, LdsBranchVmem, TransUse};
+use super::mfma::RunningMfmas;
 use crate::entry::Entry;
 use crate::error::FaultKind;
 use crate::program::Step;
@@ -88,6 +89,7 @@ pub(crate) struct History {
     pairs_read_by_valu: RegSet,
     lds_branch_vmem: LdsBranchVmem,
     trans_use: TransUse,
+    mfmas: RunningMfmas,
 }
 
 impl History {
@@ -104,6 +106,9 @@ impl History {
         }
         if let Some(earlier) = self.half_vcc_write.filter(|_| step.hazards.reads_vccz) {
             return Err(FaultKind::Hazard { name: "stale-vccz", earlier });
+        }
+        if target.has(Feature::Cdna1Insts) {
+            self.mfmas.check_and_record(steps, index, self.time, target)?;
         }
         if target.has(Feature::LdsBranchVmemWarHazard) {
             self.lds_branch_vmem.check_and_record(step)?;

@@ -88,6 +88,14 @@ pub(super) const LASTING: &[Lasting] = &[
         needs_valu_read: false,
     },
     Lasting {
+        name: "wmma-result-is-factor",
+        applies: |target| target.matrix.is_some() && target.has(Feature::WorkgroupProcessor),
+        first: |step| step.writes.when(step.has(Flag::Wmma)),
+        then: |step| step.factors().when(step.has(Flag::Wmma)),
+        cure: |step, _| step.format.is_valu(),
+        needs_valu_read: false,
+    },
+    Lasting {
         name: "alu-reads-salu-sgpr",
         // LLVM lets a callee use its return address at once.
         first: |step| step.writes.when(step.format.is_salu() && !step.is(&[SSwappcB64, SCallB64])),

@@ -4,4 +4,5 @@ pub(crate) mod bugs;
 mod distances;
 pub(crate) mod hazards;
 mod lasting;
+mod mfma;
 pub(crate) mod waits;

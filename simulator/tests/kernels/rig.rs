@@ -5,6 +5,7 @@ use ptx2gcn_isa_amdgpu::object::{
     self, Argument, ArgumentKind, CodeObject, FloatMode, Inputs, Kernel, KernelDescriptor, Variable,
 };
 pub use ptx2gcn_isa_amdgpu::*;
+use ptx2gcn_simulator::print::Printed;
 pub use ptx2gcn_simulator::{Device, Error, Fault, FaultKind, Launch, Space, Statistics};
 
 pub const OFF: Operand = Operand::Off;
@@ -85,6 +86,7 @@ pub struct Rig {
     pub variables: Vec<Variable>,
     pub launch: Launch,
     pub buffer: Vec<u32>,
+    pub printed: Printed,
 }
 
 impl Rig {
@@ -127,6 +129,7 @@ impl Rig {
             variables: Vec::new(),
             launch,
             buffer: (0..256).collect(),
+            printed: Printed::default(),
         }
     }
 
@@ -149,7 +152,9 @@ impl Rig {
         let address = device.allocate(bytes.len() as u64)?;
         device.write(address, &bytes)?;
         let launch = Launch { arguments: vec![address.to_le_bytes().to_vec()], ..self.launch.clone() };
-        let statistics = device.launch(module.kernel("probe")?, &launch)?;
+        let outcome = device.launch(module.kernel("probe")?, &launch);
+        self.printed = device.take_printed();
+        let statistics = outcome?;
         self.buffer = device
             .read(address, bytes.len())?
             .as_chunks()

@@ -1,0 +1,136 @@
+//! The matrix units. They read and write every lane, whatever EXEC holds.
+
+use ptx2gcn_isa_amdgpu::Opcode::{self, *};
+use ptx2gcn_isa_amdgpu::{Feature, Flag, Inst, Operand, Target, Type};
+
+use crate::error::{FaultKind, Violation};
+use crate::float::Mode;
+use crate::registers::{LANES, Registers, index_of};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Element {
+    F16,
+    Bf16,
+    Byte,
+}
+
+/// Which lanes hold the row of A and the column of B that make an element of D.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    /// Sixteen 4x4 products, each in four lanes.
+    Blocks,
+    /// A 16x16 product whose vectors are spread over the four rows of a wave64.
+    Quartered,
+    /// One whose vectors both halves of a wave32 hold whole.
+    Mirrored,
+    /// One whose vectors are split between those halves.
+    Halved,
+}
+
+impl Layout {
+    /// For one register and lane of D: the first lane of its row, that of its column, and how many lanes,
+    /// sixteen apart, hold a part of each.
+    fn vectors(self, register: usize, lane: usize) -> (usize, usize, usize) {
+        match self {
+            Layout::Blocks => (lane / 4 * 4 + register, lane, 1),
+            Layout::Quartered => (lane / 16 * 4 + register, lane % 16, 4),
+            Layout::Mirrored => (2 * register + lane / 16, lane % 16, 1),
+            Layout::Halved => (lane / 16 * 8 + register, lane % 16, 2),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Product {
+    element: Element,
+    layout: Layout,
+    mode: Mode,
+}
+
+/// The elements that each lane holds. All of them, and their products, are exact as `f64`.
+type Factor = [[f64; 16]; LANES];
+
+impl Product {
+    pub fn of(opcode: Opcode, target: &Target) -> Option<Product> {
+        let (element, layout) = match opcode {
+            VMfmaF32_4x4x4F16 => (Element::F16, Layout::Blocks),
+            VMfmaF32_4x4x4Bf16_1k | VMfmaF32_4x4x4_16bBf16 => (Element::Bf16, Layout::Blocks),
+            VMfmaI32_4x4x4I8 => (Element::Byte, Layout::Blocks),
+            VMfmaF32_16x16x16F16 => (Element::F16, Layout::Quartered),
+            VMfmaF32_16x16x16Bf16_1k | VMfmaF32_16x16x16Bf16 => (Element::Bf16, Layout::Quartered),
+            VWmmaF32_16x16x16F16 => (Element::F16, Layout::Mirrored),
+            VWmmaF32_16x16x16Bf16 => (Element::Bf16, Layout::Mirrored),
+            VWmmaI32_16x16x16Iu8 => (Element::Byte, Layout::Mirrored),
+            VWmmaF32_16x16x16F16Gfx12 => (Element::F16, Layout::Halved),
+            VWmmaF32_16x16x16Bf16Gfx12 => (Element::Bf16, Layout::Halved),
+            VWmmaI32_16x16x16Iu8Gfx12 => (Element::Byte, Layout::Halved),
+            _ => return None,
+        };
+        // The wave's MODE has no say.
+        let mode = Mode(if target.has(Feature::MatrixFlushesDenormals) { 0 } else { Mode::DENORMALS });
+        Some(Product { element, layout, mode })
+    }
+
+    pub fn execute(self, inst: &Inst, regs: &mut Registers) -> Result<(), Violation> {
+        let [result, a, b, addend, _] = inst.operands;
+        if self.layout == Layout::Mirrored {
+            [a, b].into_iter().try_for_each(|factor| check_mirrored(factor, regs))?;
+        }
+        let signs = if inst.opcode.info().has(Flag::NegMeansSigned) { inst.mods.neg } else { 3 };
+        let (left, right) = (self.unpack(a, signs & 1 != 0, regs), self.unpack(b, signs & 2 != 0, regs));
+        let length = usize::from(a.dwords()) * self.per_dword();
+
+        let mut sums = [[0; LANES]; 8];
+        let sums = &mut sums[..result.dwords().into()];
+        for (register, sums) in sums.iter_mut().enumerate() {
+            for (lane, sum) in sums[..regs.lanes].iter_mut().enumerate() {
+                let (row, column, parts) = self.layout.vectors(register, lane);
+                let pairs = (0..parts)
+                    .flat_map(|part| left[row + 16 * part][..length].iter().zip(&right[column + 16 * part]));
+                let start = match addend.is_register() {
+                    true => regs.vector[index_of(addend) + register][lane],
+                    false => regs.read(addend, Type::B32) as u32,
+                };
+                *sum = self.add(start, pairs.map(|(x, y)| x * y).sum(), inst.mods.clamp);
+            }
+        }
+        regs.vector[index_of(result)..][..sums.len()].copy_from_slice(sums);
+        Ok(())
+    }
+
+    fn per_dword(self) -> usize {
+        if self.element == Element::Byte { 4 } else { 2 }
+    }
+
+    fn unpack(self, operand: Operand, signed: bool, regs: &Registers) -> Factor {
+        let (mut factor, per_dword) = ([[0.0; 16]; LANES], self.per_dword());
+        let registers = &regs.vector[index_of(operand)..][..operand.dwords().into()];
+        for (lane, elements) in factor[..regs.lanes].iter_mut().enumerate() {
+            for (index, element) in elements[..registers.len() * per_dword].iter_mut().enumerate() {
+                let bits = registers[index / per_dword][lane] >> (32 / per_dword * (index % per_dword));
+                *element = match self.element {
+                    Element::F16 => self.mode.fp::<16>().value((bits & 0xffff).into()),
+                    Element::Bf16 => self.mode.fp::<32>().value((bits << 16).into()),
+                    Element::Byte if signed => (bits as i8).into(),
+                    Element::Byte => (bits as u8).into(),
+                };
+            }
+        }
+        factor
+    }
+
+    fn add(self, start: u32, products: f64, saturate: bool) -> u32 {
+        let single = self.mode.fp::<32>();
+        match self.element {
+            Element::Byte if saturate => (start as i32).saturating_add(products as i32) as u32,
+            Element::Byte => start.wrapping_add_signed(products as i32),
+            _ => single.result(single.value(start.into()) + products, &[]) as u32,
+        }
+    }
+}
+
+fn check_mirrored(factor: Operand, regs: &Registers) -> Result<(), Violation> {
+    let registers = &regs.vector[index_of(factor)..][..factor.dwords().into()];
+    let differs = (16..32).find(|&lane| registers.iter().any(|lanes| lanes[lane] != lanes[lane - 16]));
+    differs.map_or(Ok(()), |lane| Err(FaultKind::Forbidden("wmma-halves-differ").in_lane(lane)))
+}

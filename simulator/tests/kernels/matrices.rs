@@ -1,0 +1,228 @@
+//! The matrix units: their layouts against AMD's, their hazards and their costs.
+
+use ptx2gcn_isa_amdgpu::object::KernelDescriptor;
+
+use crate::chips::*;
+
+fn a(first: u8, dwords: u8) -> Operand {
+    Operand::agprs(first, dwords)
+}
+
+/// A product whose factors start at `v24` and `v32`, and which adds to `a[0:3]` or `v[8:15]`.
+fn product(opcode: Opcode) -> Inst {
+    let [sum, factor] = [0, 1].map(|index| opcode.info().operands[index].ty.dwords());
+    let sum = if opcode.info().has(Flag::Mfma) { a(0, sum) } else { Operand::vgprs(8, sum) };
+    i(opcode, &[sum, Operand::vgprs(24, factor), Operand::vgprs(32, factor), sum])
+}
+
+fn with(mut inst: Inst, index: usize, operand: Operand) -> Inst {
+    inst.operands[index] = operand;
+    inst
+}
+
+fn roomy(chip: Chip, body: &[Inst]) -> Rig {
+    let mut rig = chip.rig(body);
+    (rig.kernel.vgprs, rig.kernel.agprs) = (40, if chip.0.vgprs.agprs == AgprFile::Absent { 0 } else { 8 });
+    let KernelDescriptor { vgpr_blocks, rsrc3, .. } = rig.kernel.descriptor(chip.0);
+    rig.descriptor = rig.descriptor.map(|descriptor| KernelDescriptor { vgpr_blocks, rsrc3, ..descriptor });
+    rig
+}
+
+fn register(tuple: Operand, index: usize) -> Operand {
+    match tuple {
+        Operand::Agpr { first, .. } => a(first + index as u8, 1),
+        Operand::Vgpr { first, .. } => v(first + index as u8),
+        other => other,
+    }
+}
+
+/// Runs `inst` with no lane enabled. The dwords of A, B and C, and those returned, go lane by lane.
+fn multiply(chip: Chip, inst: Inst, sources: [Vec<Vec<u32>>; 3]) -> Vec<Vec<u32>> {
+    let mut body = Vec::new();
+    for (&tuple, lanes) in inst.sources().iter().zip(&sources) {
+        for index in 0..tuple.dwords().into() {
+            for (lane, dwords) in (0..).zip(lanes) {
+                let value = dwords[index].into();
+                let source = if chip.0.has(Feature::Vop3Literal) { k(value) } else { s(12) };
+                body.extend([set(s(12), value), i(VWritelaneB32, &[v(2), source, k(lane)])]);
+            }
+            let copy = if tuple.is_agpr() { VAccvgprWriteB32 } else { VMovB32 };
+            body.extend([imm(SNop, 3), i(copy, &[register(tuple, index), v(2)])]);
+        }
+    }
+    let enable = |lanes| i(if chip.0.wave_size == 32 { SMovB32 } else { SMovB64 }, &[chip.exec(), k(lanes)]);
+    body.extend([enable(0), imm(SNop, 3), inst, enable(-1), imm(SNop, 15)]);
+    let result = inst.operands[0];
+    let fetch = |index| {
+        let copy =
+            i(if result.is_agpr() { VAccvgprReadB32 } else { VMovB32 }, &[v(2), register(result, index)]);
+        roomy(chip, &[&body[..], &[copy], &chip.save()].concat()).results()
+    };
+    let registers: Vec<_> = (0..result.dwords().into()).map(fetch).collect();
+    (0..chip.0.wave_size as usize).map(|lane| registers.iter().map(|lanes| lanes[lane]).collect()).collect()
+}
+
+/// For each lane, the block, row and column of its elements, as one number of three hexadecimal digits.
+fn layout(line: &str) -> Vec<Vec<usize>> {
+    let element = |digits| usize::from_str_radix(digits, 16).expect("the fixture is well formed");
+    line.split(' ').skip(1).map(|lane| lane.split(',').map(element).collect()).collect()
+}
+
+fn f16_bits(value: i32) -> u32 {
+    let bits = (value as f32).to_bits();
+    if value == 0 { 0 } else { (bits >> 16 & 0x8000) | (((bits & 0x7fff_ffff) >> 13) - (112 << 10)) }
+}
+
+fn check_layout(chip: Chip, opcode: Opcode, layouts: &[Vec<Vec<usize>>; 3], signs: u8) {
+    let (mut rng, name) = (fastrand::Rng::with_seed(4), opcode.mnemonic(chip.0));
+    let [left, right, start] = [signs & 1, signs & 2, 1].map(|signed| {
+        let least = if signed != 0 { -128 } else { 0 };
+        (0..0x1000).map(|_| least + rng.i32(0..256)).collect::<Vec<_>>()
+    });
+    let is_float = name.contains("f32");
+    let wide = |value: i32| if is_float { (value as f32).to_bits() } else { value as u32 };
+    let narrow = |value: i32| match name {
+        _ if name.contains("bf16") => wide(value) >> 16,
+        _ if is_float => f16_bits(value),
+        _ => value as u32 & 0xff,
+    };
+    let place = |layout: &[Vec<usize>], bits: usize, value: &dyn Fn(usize) -> u32| -> Vec<Vec<u32>> {
+        let pack =
+            |elements: &[usize]| elements.iter().enumerate().map(|(n, &at)| value(at) << (n * bits)).sum();
+        layout.iter().map(|lane| lane.chunks(32 / bits).map(pack).collect()).collect()
+    };
+    let (bits, depth) = (if is_float { 16 } else { 8 }, if name.contains("4x4x4") { 4 } else { 16 });
+    let sources = [
+        place(&layouts[0], bits, &|at| narrow(left[at])),
+        place(&layouts[1], bits, &|at| narrow(right[at])),
+        place(&layouts[2], 32, &|at| wide(start[at])),
+    ];
+    let sum = |at: usize| (0..depth).map(|n| left[at & 0xff0 | n] * right[at & 0xf0f | n << 4]).sum::<i32>();
+    let mut inst = product(opcode);
+    inst.mods.neg = if opcode.info().has(Flag::NegMeansSigned) { signs } else { 0 };
+    let expected = place(&layouts[2], 32, &|at| wide(start[at] + sum(at)));
+    assert_eq!(multiply(chip, inst, sources), expected, "{} {name}, signs {signs}", chip.0);
+}
+
+#[test]
+fn every_product_has_the_layout_that_amd_publishes() {
+    let is_product = |opcode: &&Opcode| opcode.info().has(Flag::Mfma) || opcode.info().has(Flag::Wmma);
+    let mut unchecked: Vec<_> = Opcode::ALL.iter().filter(is_product).collect();
+    for paragraph in include_str!("matrix_layouts.txt").split("\n\n").skip(1) {
+        let lines: Vec<_> = paragraph.lines().collect();
+        let layouts = [1, 2, 3].map(|line| layout(lines[line]));
+        for (target, name) in lines[0].split(' ').map(|pair| pair.split_once(':').unwrap()) {
+            let chip = chip(target);
+            let named = |opcode: &&Opcode| opcode.encoding(chip.0).is_some_and(|it| it.mnemonic == name);
+            let opcode = Opcode::ALL.iter().find(named).unwrap();
+            let signs = if opcode.info().has(Flag::NegMeansSigned) { 0..4 } else { 3..4 };
+            signs.for_each(|signs| check_layout(chip, *opcode, &layouts, signs));
+            unchecked.retain(|&other| other != opcode);
+        }
+    }
+    assert!(unchecked.is_empty(), "{unchecked:?}");
+}
+
+#[test]
+fn only_cdna2_flushes_denormal_factors() {
+    let (least, one) = (0x0001, 0x3c00);
+    for (name, expected) in [("gfx908", 2f32.powi(-24)), ("gfx90a", 0.0), ("gfx942", 2f32.powi(-24))] {
+        let sources = [least, one, 0].map(|first| vec![vec![first, 0, 0, 0]; 64]);
+        assert_eq!(multiply(chip(name), product(VMfmaF32_4x4x4F16), sources)[5], [expected.to_bits(); 4]);
+        let dot = [mov(3, k(least.into())), mov(4, k(one.into())), i(VDot2F32F16, &[v(2), v(3), v(4), k(0)])];
+        assert_eq!(chip(name).lanes_after(&dot)[0], expected.to_bits());
+    }
+}
+
+#[test]
+fn a_constant_addend_stands_for_every_element() {
+    let inst = with(product(VWmmaF32_16x16x16F16Gfx12), 3, Operand::Float(InlineFloat::Two));
+    let sums = multiply(chip("gfx1201"), inst, [0x3c00_3c00; 3].map(|ones| vec![vec![ones; 8]; 32]));
+    assert_eq!(sums, vec![vec![18f32.to_bits(); 8]; 32]);
+}
+
+fn broken_rule(chip: Chip, body: &[Inst]) -> Option<&'static str> {
+    roomy(chip, body).fault().map(|fault| match fault.kind {
+        FaultKind::Hazard { name, .. } | FaultKind::Forbidden(name) => name,
+        _ => "another fault",
+    })
+}
+
+#[track_caller]
+fn check_distance(chip: Chip, rule: &str, before: Inst, wait_states: usize, after: Inst) {
+    let apart = |count| broken_rule(chip, &[vec![before], vec![imm(SNop, 0); count], vec![after]].concat());
+    assert_eq!(apart(wait_states), None, "{} {rule}", chip.0);
+    if wait_states > 0 {
+        assert_eq!(apart(wait_states - 1), Some(rule), "{}", chip.0);
+    }
+}
+
+/// The figures are what `llc` 22 puts between the same instructions.
+#[test]
+fn mfma_needs_its_wait_states() {
+    let table = [
+        ("gfx908", [4, 1, 0, 4, 0, 2], [10, 7, 5, 4, 0, 2]),
+        ("gfx90a", [5, 5, 1, 5, 0, 2], [11, 11, 7, 11, 0, 8]),
+        ("gfx942", [5, 5, 1, 5, 2, 3], [7, 7, 3, 7, 0, 5]),
+        ("gfx950", [5, 5, 1, 5, 2, 4], [8, 8, 3, 8, 0, 6]),
+    ];
+    let write = |index| i(VAccvgprWriteB32, &[a(index, 1), k(0)]);
+    for (name, small, large) in table {
+        for (opcode, distances) in [(VMfmaF32_4x4x4F16, small), (VMfmaF32_16x16x16F16, large)] {
+            let (chip, mfma) = (chip(name), with(product(opcode), 3, a(4, 4)));
+            let later = [
+                ("mfma-result-read", i(VAccvgprReadB32, &[v(2), a(3, 1)])),
+                ("mfma-result-overwritten", write(3)),
+                ("mfma-addend-overwritten", write(4)),
+                ("mfma-result-is-factor", with(mfma, 2, a(2, 2))),
+                ("mfma-result-is-addend", product(opcode)),
+                ("mfma-result-overlaps-addend", with(mfma, 3, a(2, 4))),
+            ];
+            for ((rule, after), distance) in later.into_iter().zip(distances) {
+                check_distance(chip, rule, mfma, distance, after);
+            }
+            check_distance(chip, "mfma-reads-valu-vgpr", mov(25, k(0)), 2, mfma);
+            check_distance(chip, "mfma-reads-valu-exec", i(VCmpxEqU32, &[VCC, v(0), v(0)]), 4, mfma);
+            let [addend, factor] = if name == "gfx908" { [1, 3] } else { [2, 2] };
+            check_distance(chip, "mfma-reads-valu-agpr", write(4), addend, mfma);
+            check_distance(chip, "mfma-reads-valu-agpr", write(0), factor, with(mfma, 1, a(0, 2)));
+        }
+    }
+    let in_vgprs = i(VMfmaI32_4x4x4I8, &[Operand::vgprs(8, 4), v(0), v(0), k(0)]);
+    check_distance(chip("gfx942"), "mfma-result-read", in_vgprs, 5, store(8));
+}
+
+#[test]
+fn wmma_keeps_its_result_apart_from_factors() {
+    for (name, opcode) in [("gfx1100", VWmmaF32_16x16x16F16), ("gfx1201", VWmmaF32_16x16x16F16Gfx12)] {
+        let (zeros, first) = (Vec::from_iter((8..40).map(|index| mov(index, k(0)))), product(opcode));
+        let after = |rest: &[Inst]| broken_rule(chip(name), &[&zeros, rest].concat());
+        let factor = Operand::vgprs(8, first.operands[1].dwords());
+        let second = i(opcode, &[Operand::vgprs(32, 8), factor, factor, k(0)]);
+        assert_eq!(after(&[first, imm(SNop, 7), second]), Some("wmma-result-is-factor"));
+        assert_eq!(after(&[first, i(VNop, &[]), second]), None);
+        assert_eq!(after(&[first, first, mov(2, v(8))]), None);
+        assert_eq!(after(&[with(first, 1, factor)]), Some("wmma-overlaps-source"));
+        assert_eq!(after(&[with(first, 3, Operand::vgprs(10, 8))]), Some("wmma-overlaps-source"));
+        assert_eq!(after(&[mov(33, v(0)), first]), (name == "gfx1100").then_some("wmma-halves-differ"));
+    }
+}
+
+/// The cycles are those of AMD's calculator.
+#[test]
+fn a_product_costs_its_published_cycles() {
+    let table = [
+        ("gfx908", VMfmaI32_4x4x4I8, 8),
+        ("gfx90a", VMfmaF32_16x16x16F16, 32),
+        ("gfx942", VMfmaF32_16x16x16F16, 16),
+        ("gfx1100", VWmmaI32_16x16x16Iu8, 32),
+        ("gfx1201", VWmmaF32_16x16x16F16Gfx12, 16),
+        ("gfx1201", VWmmaI32_16x16x16Iu8Gfx12, 8),
+    ];
+    for (name, opcode, cycles) in table {
+        let mut body = Vec::from_iter((24..40).map(|index| mov(index, k(0))));
+        body.extend([imm(SNop, 7), product(opcode)]);
+        let profile = roomy(chip(name), &body).run().unwrap().profile;
+        assert_eq!(profile.iter().find(|row| row.inst.opcode == opcode).unwrap().cycles, cycles, "{name}");
+    }
+}
