@@ -29,7 +29,10 @@ pub(crate) enum Failure {
 
 impl From<Halt> for Failure {
     fn from(halt: Halt) -> Self {
-        Self::Halted(halt)
+        match halt {
+            Halt::Refused { message, location } => Self::Refused { location, message: message.into() },
+            _ => Self::Halted(halt),
+        }
     }
 }
 

@@ -10,6 +10,8 @@ pub const EXPRESSION_DEPTH: usize = 64;
 pub const REGISTER_RANGE: u64 = 1 << 24;
 /// The size of one variable, in bytes.
 pub const VARIABLE_BYTES: u64 = 1 << 30;
+/// The size of one `.const` variable, in bytes. The code object holds all of it, zeros too. CUDA allows 64 KiB.
+pub const CONSTANT_BYTES: u64 = 1 << 24;
 /// The size of the parameters of one function, or of one call argument, in bytes.
 pub const PARAMETER_BYTES: u64 = 1 << 15;
 /// What `alloca` may hold at once in one call of a function, in bytes: the whole of CUDA's default stack.

@@ -129,8 +129,8 @@ impl Launch {
     /// Reads the file at `path`.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
         let bytes = read(path)?;
-        let table: LaunchTable =
-            toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(LoadError::Toml)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        let table: LaunchTable = toml::from_str(&text).map_err(LoadError::Toml)?;
         let folder = path.parent().unwrap_or(path);
         let arrays = table.buffers.values().chain(table.globals.values());
         let named = arrays.flat_map(|table| table.data.iter().chain(&table.expect)).chain([&table.ptx]);

@@ -117,3 +117,34 @@ fn a_target_id_reaches_the_code_object_and_a_mistyped_gpu_gets_a_suggestion() {
     assert!(folder.run("kernel.ptx -mcpu=gfx1100:xnack-").stderr.contains("only if gfx1100 has that mode"));
     assert!(folder.run("kernel.ptx -mcpu=gxf1030").stderr.contains("the nearest name is `gfx1030`"));
 }
+
+#[test]
+fn the_resource_table_also_comes_as_json() {
+    let folder = Folder::new();
+    folder.write("a\"b.ptx", SAXPY);
+    let finished = folder.run("a\"b.ptx -mcpu=gfx900,gfx1100 -v --stats -");
+    let rows: Vec<serde_json::Value> = serde_json::from_slice(&finished.stdout).unwrap();
+    let table = finished.stderr.lines().filter(|line| line.ends_with("saxpy"));
+    assert_eq!((rows.len(), table.clone().count()), (2, 2));
+    for ((row, line), target) in rows.iter().zip(table).zip(["gfx900", "gfx1100"]) {
+        let keys = ["vgprs", "sgprs", "lds", "scratch", "vgpr_spills", "sgpr_spills", "waves_per_simd"];
+        assert_eq!(keys.map(|key| row[key].to_string())[..], Vec::from_iter(line.split_whitespace())[..7]);
+        assert_eq!([&row["module"], &row["target"], &row["kernel"]], ["a\"b.ptx", target, "saxpy"]);
+    }
+}
+
+#[test]
+fn the_command_describes_itself() {
+    let folder = Folder::new();
+    assert_eq!(folder.text("--version"), format!("ptx2gcn {}\n", env!("CARGO_PKG_VERSION")));
+    assert!(folder.text("run --help").starts_with("Execute a launch file"));
+    let help = folder.text("--help");
+    let examples = help.split_once("Examples:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    for example in examples {
+        folder.output(example.trim_start().strip_prefix("ptx2gcn ").unwrap().split("  ").next().unwrap());
+    }
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = folder.text(&format!("--completions {shell}"));
+        assert!(script.contains("keep-going") && script.contains("max-instructions"), "{shell}");
+    }
+}

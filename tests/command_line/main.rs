@@ -6,6 +6,8 @@ mod inputs;
 mod kernels;
 mod outputs;
 mod run;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use std::fs;
 use std::path::{Path, PathBuf};

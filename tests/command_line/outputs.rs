@@ -1,6 +1,7 @@
 //! Where the output goes, and that no file is ever lost.
 
 use std::fs;
+use std::io::Write;
 
 use crate::{Folder, SAXPY};
 
@@ -43,6 +44,8 @@ fn no_output_overwrites_an_input() {
     folder.write("kernel.s", SAXPY);
     folder.says("kernel.ptx -mcpu=gfx900 -o ./kernel.ptx", 2, "would overwrite the input kernel.ptx");
     folder.says("kernel.s -mcpu=gfx900 -S", 2, "would overwrite the input kernel.s");
+    folder.says("kernel.ptx -mcpu=gfx900 --stats kernel.ptx", 2, "would overwrite the input kernel.ptx");
+    folder.says("kernel.ptx -mcpu=gfx900 --stats ./kernel.hsaco", 2, "would go to the same place");
     folder.says("run launch.toml -mcpu=gfx900 --save .", 2, "would overwrite the input x.npy");
     folder.says("run launch.toml -mcpu=gfx900 --stats y.npy", 2, "would overwrite the input y.npy");
     assert_eq!((folder.read("kernel.ptx"), folder.read("y.npy")), (SAXPY.into(), y));
@@ -66,4 +69,16 @@ fn a_closed_pipe_is_quiet() {
     let (_, writer) = std::io::pipe().unwrap();
     let output = folder.command("kernel.ptx -mcpu=gfx900 -S -o -").stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn an_interrupted_compile_keeps_the_old_output() {
+    let folder = Folder::new();
+    folder.write("out", "old");
+    let files = || fs::read_dir(folder.path("")).unwrap().count();
+    let (before, mut child) = (files(), folder.command("- -mcpu=gfx900 -o out").spawn().unwrap());
+    // More than a pipe holds, so the command is at work once this is written.
+    child.stdin.as_mut().unwrap().write_all(&[b' '; 1 << 20]).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!((folder.read("out"), files()), (b"old".to_vec(), before));
 }

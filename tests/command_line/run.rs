@@ -73,3 +73,44 @@ fn a_recursion_that_outgrows_the_stack_traps() {
     let finished = Folder::new().command("run -mcpu=gfx900 --stack-size=0").arg(launch).output().unwrap();
     assert!(String::from_utf8_lossy(&finished.stderr).contains("trap"));
 }
+
+#[test]
+fn launch_files_as_people_save_them_run_alike() {
+    let folder = Folder::new();
+    let clean = String::from_utf8(folder.read("launch.toml")).unwrap();
+    let utf16 = Vec::from_iter(format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes));
+    let texts = [clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{}", clean.trim())];
+    for variant in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        folder.write("variant.toml", variant);
+        folder.output("run variant.toml -mcpu=gfx900");
+    }
+}
+
+#[test]
+fn wrong_and_damaged_files_get_a_short_message() {
+    let folder = Folder::new();
+    folder.output("kernel.ptx -mcpu=gfx900");
+    folder.write("cut.hsaco", &folder.read("kernel.hsaco")[..900]);
+    folder.write("empty.toml", "");
+    folder.write("long.toml", format!("ptx = {}", "x ".repeat(100_000)));
+    folder.write("cut.npy", &folder.read("x.npy")[..130]);
+    folder.write(
+        "cut.toml",
+        String::from_utf8(folder.read("launch.toml")).unwrap().replace("x.npy", "cut.npy"),
+    );
+    for (arguments, message) in [
+        ("kernel.ptx", "kernel.ptx is no launch file"),
+        ("x.npy", "x.npy: TOML parse error at line 1"),
+        ("empty.toml", "missing field `ptx`"),
+        ("long.toml", "long.toml: TOML parse error at line 1, column 7: string values must be quoted"),
+        ("cut.toml", "cut.npy: the shape [320] does not match the 2 bytes of data"),
+        ("launch.toml --code-object cut.hsaco", "cut.hsaco: "),
+    ] {
+        let finished = folder.run(&format!("run {arguments} -mcpu=gfx900"));
+        let (code, text) = (finished.code, finished.stderr);
+        assert!(
+            code == Some(1) && text.contains(message) && text.len() < 500,
+            "{arguments}: {code:?}: {text}"
+        );
+    }
+}

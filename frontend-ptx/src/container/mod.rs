@@ -13,8 +13,10 @@ use fatbin::{Entry, Kind};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const ARCHIVE_MAGICS: [&[u8]; 2] = [b"!<arch>\n", b"!<thin>\n"];
-/// The `e_machine` of a cubin, and its place in the file.
-const CUBIN_MACHINE: (&[u8], std::ops::Range<usize>) = (&[190, 0], 18..20);
+/// Where an ELF file names its machine, and the numbers of NVIDIA's and AMD's GPUs.
+const MACHINE: std::ops::Range<usize> = 18..20;
+const CUDA: &[u8] = &[190, 0];
+const AMDGPU: &[u8] = &[224, 0];
 const SECTION: &str = ".nv_fatbin";
 /// Where `nvcc -rdc` puts the modules that are still to be linked.
 const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
@@ -75,6 +77,9 @@ pub enum Error {
     /// The host file has no fatbin.
     #[error("it holds no CUDA code")]
     NoFatbin,
+    /// It is an output, not an input.
+    #[error("it is an AMD code object already, and holds no PTX")]
+    AlreadyCompiled,
     /// There is device code, but none of it is PTX.
     #[error(
         "it holds {0}, and no PTX\n  have nvcc embed PTX, as with `-gencode arch=compute_80,code=compute_80`"
@@ -124,8 +129,10 @@ pub fn is_container(bytes: &[u8]) -> bool {
 
 /// Takes from each fatbin the PTX for `wanted`, or by default the newest up to sm_89, else the oldest.
 pub fn read(file: &[u8], wanted: Option<Arch>) -> Result<Contents<'_>, Error> {
-    if file.starts_with(ELF_MAGIC) && file.get(CUBIN_MACHINE.1) == Some(CUBIN_MACHINE.0) {
-        return Err(Error::NoPtx("only NVIDIA machine code (SASS)".into()));
+    match file.get(MACHINE).filter(|_| file.starts_with(ELF_MAGIC)) {
+        Some(CUDA) => return Err(Error::NoPtx("only NVIDIA machine code (SASS)".into())),
+        Some(AMDGPU) => return Err(Error::AlreadyCompiled),
+        _ => {}
     }
     let (mut contents, mut passed_over, mut number) = (Contents::default(), Vec::new(), 0);
     for Section { member, relocatable, bytes } in sections(file)? {

@@ -58,8 +58,11 @@ pub(super) fn extent(variable: &Variable) -> Result<Extent> {
         return Err(refusal(variable, "cannot have an initialiser"));
     }
     let element = element_bytes(variable);
-    let limit =
-        if qualifiers.space == StateSpace::Param { limits::PARAMETER_BYTES } else { limits::VARIABLE_BYTES };
+    let limit = match qualifiers.space {
+        StateSpace::Param => limits::PARAMETER_BYTES,
+        StateSpace::Const => limits::CONSTANT_BYTES,
+        _ => limits::VARIABLE_BYTES,
+    };
     match bounds(variable)?.into_iter().fold(u64::from(element), u64::saturating_mul) {
         size if size > limit => Err(refusal(variable, &format!("exceeds the limit of {limit} bytes"))),
         size => Ok(Extent { size: size as u32, align: qualifiers.align.unwrap_or(1).max(element) }),

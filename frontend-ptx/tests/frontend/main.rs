@@ -7,6 +7,7 @@ mod linking;
 mod mutation;
 mod printing;
 mod programs;
+mod ptxas;
 mod references;
 mod syntax;
 mod values;

@@ -25,7 +25,7 @@ const STRAYS: [&str; 16] = [
 ];
 
 /// Splits before every word and every other character.
-fn tokens(text: &str) -> Vec<&str> {
+pub fn tokens(text: &str) -> Vec<&str> {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut tokens = Vec::new();
     let mut rest = text;
