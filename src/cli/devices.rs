@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use ptx2gcn_launch::{Device, Geometry, Launch};
 use ptx2gcn_midend::interp::{self, Interpreter};
-use ptx2gcn_midend::ir::{Function, FunctionId, KernelParam, Module};
+use ptx2gcn_midend::ir::{Function, FunctionId, KernelParam, Module, Op, Special};
 use ptx2gcn_runtime::{self as runtime, Argument, Buffer, Bytes, Kernel, LaunchConfig, Statistics, Stream};
+use ptx2gcn_simulator::print;
 
 pub struct Interpreted<'a> {
     interpreter: Interpreter<'a>,
@@ -15,7 +16,22 @@ pub struct Interpreted<'a> {
 
 impl<'a> Interpreted<'a> {
     pub fn new(module: &'a Module, kernel: FunctionId, instruction_limit: u64) -> Self {
-        Self { interpreter: Interpreter::new(module), kernel: &module.functions[kernel], instruction_limit }
+        let mut interpreter = Interpreter::new(module);
+        let prints = |function: &Function| {
+            function.insts().any(|inst| function[inst].op == Op::Special(Special::PrintBuffer))
+        };
+        if module.functions.values().any(prints) {
+            interpreter.print_buffer = interpreter.allocate(print::empty_buffer());
+        }
+        Self { interpreter, kernel: &module.functions[kernel], instruction_limit }
+    }
+
+    /// Adds what the kernel has printed to `printed`.
+    pub fn collect_text(&self, printed: &mut print::Printed) -> anyhow::Result<()> {
+        match self.interpreter.print_buffer {
+            0 => Ok(()),
+            address => Ok(print::decode(self.interpreter.read(address, print::BUFFER_SIZE)?, &[], printed)?),
+        }
     }
 
     fn parameters(&self) -> &[KernelParam] {

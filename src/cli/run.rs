@@ -1,6 +1,7 @@
 //! `ptx2gcn run`.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use ptx2gcn_launch::{ExecuteError, Launch, Outcome};
 use ptx2gcn_midend::interp;
 use ptx2gcn_midend::pipeline::Watch;
 use ptx2gcn_runtime::{self as runtime, Device};
+use ptx2gcn_simulator::print::Printed;
 
 use super::arguments::{Engine, Run};
 use super::devices::{Interpreted, Loaded};
@@ -158,7 +160,9 @@ fn execute<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>> 
     };
     ensure!(module.kernel_names().any(|name| name == launch.kernel), no_kernel(launch));
     let mut loaded = Loaded::new(&module, launch, arguments.max_instructions)?;
-    let outcomes = launch.execute(&mut loaded).map_err(|error| match error {
+    let (outcomes, printed) = (launch.execute(&mut loaded), module.device().take_printed());
+    show(&printed.stdout, &printed.stderr)?;
+    let outcomes = outcomes.map_err(|error| match error {
         ExecuteError::Device(runtime::Error::InstructionLimit { .. }) => anyhow!("{error}{LIMIT_ADVICE}"),
         error => error.into(),
     })?;
@@ -184,14 +188,27 @@ fn interpret<'a>(arguments: &Run, launch: &'a Launch) -> Result<Vec<Outcome<'a>>
     let module = inspect::transformed(&mut session, module, &[kernel], |pipeline, kernel, observer| {
         pipeline.run(kernel, observer)
     })?;
-    launch.execute(&mut Interpreted::new(&module, kernel, arguments.max_instructions)).map_err(|error| {
+    let (mut device, mut printed) =
+        (Interpreted::new(&module, kernel, arguments.max_instructions), Printed::default());
+    let (outcomes, decoded) = (launch.execute(&mut device), device.collect_text(&mut printed));
+    show(&printed.stdout, &printed.stderr)?;
+    let outcomes = outcomes.map_err(|error| {
         let ExecuteError::Device(interp::Error::Thread { location, fault, .. }) = &error else {
             return error.into();
         };
         let (line, column) = Span::word_at(&session.source, location.0).line_and_column(&session.source);
         let advice = if *fault == interp::Fault::InstructionLimit { LIMIT_ADVICE } else { "" };
         anyhow!("{}:{line}:{column}: {error}{advice}", options.source_name)
-    })
+    })?;
+    // A fault comes first, since it may leave a record unfinished.
+    decoded.map(|()| outcomes)
+}
+
+/// Passes on what a kernel has printed.
+fn show(stdout: &[u8], stderr: &[u8]) -> Result<()> {
+    files::write(Path::new("-"), stdout)?;
+    _ = io::stderr().write_all(stderr);
+    Ok(())
 }
 
 fn no_kernel(launch: &Launch) -> String {

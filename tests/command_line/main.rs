@@ -5,6 +5,7 @@ mod flags;
 mod inputs;
 mod kernels;
 mod outputs;
+mod printing;
 mod run;
 #[cfg(target_os = "linux")]
 mod terminal;
