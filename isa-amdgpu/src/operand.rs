@@ -54,9 +54,9 @@ impl Type {
         matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PkF16 | Self::PkF32)
     }
 
-    /// The bits of it that a constant gives.
+    /// The bits of it that a constant gives. The widest to take one are matrices, of which it is an element.
     const fn constant_width(self) -> u32 {
-        if matches!(self, Self::PkB32 | Self::PkF32) { 32 } else { self.bits() }
+        if matches!(self, Self::PkB32 | Self::PkF32 | Self::B128 | Self::B256) { 32 } else { self.bits() }
     }
 
     fn mask(self) -> u64 {
@@ -420,6 +420,7 @@ mod tests {
         let one = Some(Operand::Float(InlineFloat::One));
         assert_eq!(Operand::constant(0x3f80_0000, Type::B32), one);
         assert_eq!(Operand::constant(0x3c00, Type::F16), one);
+        assert_eq!(Operand::constant(0, Type::B256), Some(Operand::Int(0)));
         assert_eq!(Operand::constant(0x3c00, Type::B16), Some(Operand::Literal(0x3c00)));
         assert_eq!(Operand::constant(0x3c00_3c00, Type::PkF16), Some(Operand::Literal(0x3c00_3c00)));
         assert_eq!(Operand::constant(0xfff0, Type::B16), Some(Operand::Int(-16)));

@@ -125,6 +125,8 @@ pub(crate) struct Access {
     half: Option<u32>,
     /// For a two-address opcode, the bytes that one unit of its offsets stands for.
     pair_stride: Option<u64>,
+    /// A compare-and-swap of a dword, which is how a 16-bit atomic is done, may have only its low half in bounds.
+    may_overhang: bool,
 }
 
 impl Access {
@@ -150,7 +152,14 @@ impl Access {
         };
         let half = words.contains(&"d16").then_some(if words.contains(&"hi") { 16 } else { 0 });
         let stride = size as u64 * if verb.ends_with("st64") { 64 } else { 1 };
-        Some(Access { direction, size, half, pair_stride: info.has(Flag::TwoAddresses).then_some(stride) })
+        let pair_stride = info.has(Flag::TwoAddresses).then_some(stride);
+        Some(Access {
+            direction,
+            size,
+            half,
+            pair_stride,
+            may_overhang: verb.starts_with("cmps") && size == 4,
+        })
     }
 
     pub fn execute(self, inst: &Inst, wave: &mut Wave, machine: &mut Machine) -> Result<(), Violation> {
@@ -197,17 +206,18 @@ impl Access {
         let (size, bits) = (self.size, 8 * self.size as u32);
         wave.in_flight.reached.global |= space == Space::Global;
         wave.in_flight.reached.lds |= space == Space::Lds;
+        let held = self.bytes_held(space, address, machine);
         let bytes = match (space, self.direction) {
             (Space::Global, Direction::Load { .. }) => {
                 return Ok(self.extend(machine.memory.bytes(address, size)?));
             }
             (Space::Global, _) => {
-                let bytes = machine.memory.bytes_for_store(address, size)?;
+                let bytes = machine.memory.bytes_for_store(address, held)?;
                 wave.in_flight.check_store(address, size)?;
                 bytes
             }
             (Space::Lds, _) => {
-                let bytes = machine.lds.get_mut(address as usize..).and_then(|rest| rest.get_mut(..size));
+                let bytes = machine.lds.get_mut(address as usize..).and_then(|rest| rest.get_mut(..held));
                 bytes.ok_or(FaultKind::OutOfBounds { space, address, size })?
             }
             (Space::Scratch, Direction::Atomic(_)) => {
@@ -232,9 +242,21 @@ impl Access {
                 update(Operands { old: old as u64, data, second, bits, mode }).into()
             }
         };
+        if held < size && new as u32 >> (8 * held) != 0 {
+            return Err(FaultKind::OutOfBounds { space, address, size });
+        }
         *machine.progress |= (old ^ new) << (128 - bits) != 0;
-        bytes.copy_from_slice(&new.to_le_bytes()[..size]);
+        bytes.copy_from_slice(&new.to_le_bytes()[..held]);
         Ok(old)
+    }
+
+    /// The bytes that must be in bounds. Any others read as zero, and must stay so.
+    fn bytes_held(self, space: Space, address: u64, machine: &Machine) -> usize {
+        let fits = |&count: &usize| match space {
+            Space::Global => machine.memory.bytes(address, count).is_ok(),
+            _ => address + count as u64 <= machine.lds.len() as u64,
+        };
+        if self.may_overhang { [4, 3, 2].into_iter().find(fits).unwrap_or(self.size) } else { self.size }
     }
 
     fn extend(self, bytes: &[u8]) -> u128 {

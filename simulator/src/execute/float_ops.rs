@@ -70,8 +70,8 @@ fn of_width<const N: u32>(opcode: Opcode) -> Option<Arithmetic> {
         VRcpF16 | VRcpF32 | VRcpIflagF32 | VRcpF64 => op!(fp: N; |a| approximate(fp, a, f64::recip)),
         VRsqF16 | VRsqF32 | VRsqF64 => op!(fp: N; |a| approximate(fp, a, |x| x.sqrt().recip())),
         VSqrtF16 | VSqrtF32 | VSqrtF64 => op!(fp: N; |a| approximate(fp, a, f64::sqrt)),
-        VExpF16 | VExpF32 => op!(fp: N; |a| approximate(fp, a, f64::exp2)),
-        VLogF16 | VLogF32 => op!(fp: N; |a| approximate(fp, a, f64::log2)),
+        VExpF16 | VExpF32 => op!(fp: N; |a| approximate(fp, a, libm::exp2)),
+        VLogF16 | VLogF32 => op!(fp: N; |a| approximate(fp, a, libm::log2)),
         VSinF16 | VSinF32 => op!(fp: N; |a| approximate(fp, a, sine_of_turns)),
         VCosF16 | VCosF32 => op!(fp: N; |a| approximate(fp, a, |x| sine_of_turns(0.25 - x.fract().abs()))),
 
@@ -153,7 +153,7 @@ fn frexp(x: f64) -> (f64, i32) {
 fn sine_of_turns(turns: f64) -> f64 {
     let reduced = if turns.abs() > 0.5 { turns - turns.round() } else { turns };
     let mirrored = if reduced.abs() > 0.25 { 0.5f64.copysign(reduced) - reduced } else { reduced };
-    (mirrored * TAU).sin()
+    libm::sin(mirrored * TAU)
 }
 
 /// The transcendental unit. In f32 it never handles denormals. In f64 it promises only 23 good bits,

@@ -129,3 +129,18 @@ fn uninitialised_storage_holds_garbage() {
         assert!(!lanes.contains(&0) && lanes[0] != lanes[1], "{}", read.display(&GFX900));
     }
 }
+
+#[test]
+fn only_a_compare_and_swap_may_overhang_and_it_may_not_change_the_overhang() {
+    let last_half = |new, access| {
+        let start = [op(SMovB64, &[EXEC, k(1)]), op(VMovB32, &[v(3), k(1024)]), op(VMovB32, &[v(4), k(7)])];
+        let swap = [op(VMovB32, &[v(5), k(new)]), op(DsWriteB16, &[v(3), v(4)]), access];
+        let mut rig =
+            Rig::new(&[&start[..], &swap, &[op(DsReadU16, &[v(2), v(3)]), wait(0, 0), store(2)]].concat());
+        rig.launch.dynamic_lds = 2;
+        rig.run().ok().map(|_| rig.buffer[0])
+    };
+    let swap = op(DsCmpstB32, &[v(3), v(4), v(5)]);
+    assert_eq!([9, 0x1_0009].map(|new| last_half(new, swap)), [Some(9), None]);
+    assert_eq!(last_half(0, op(DsOrB32, &[v(3), v(5)])), None);
+}
