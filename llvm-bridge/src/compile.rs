@@ -16,7 +16,7 @@ use ptx2gcn_midend::ir::{self, Location};
 use ptx2gcn_midend::pipeline::OptLevel;
 
 use crate::error::{Error, Result};
-use crate::{Processor, build, raw};
+use crate::{Processor, build, phi_edges, raw};
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// LLVM recurses over long chains of values and blocks. Only the pages that it touches cost anything.
@@ -171,6 +171,7 @@ impl Job {
         // The code generator has faults that only IR which was never simplified reaches.
         let pipeline = format!("default<{:?}>", self.settings.level.max(OptLevel::O1));
         module.run_passes(&pipeline, &self.machine, options).map_err(Error::internal)?;
+        phi_edges::isolate(&module)?;
         self.lap("llvm-optimize");
         self.check().map(|()| module)
     }

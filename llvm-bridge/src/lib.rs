@@ -9,6 +9,8 @@ mod build;
 mod compile;
 #[cfg(feature = "llvm")]
 mod error;
+#[cfg(feature = "llvm")]
+mod phi_edges;
 mod processor;
 #[cfg(feature = "llvm")]
 mod raw;

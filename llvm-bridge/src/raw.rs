@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
 
+use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
@@ -30,6 +31,12 @@ pub(crate) fn offset_constant<'ctx>(
 ) -> PointerValue<'ctx> {
     // SAFETY: one index is valid for any element type.
     unsafe { base.const_gep(context.i8_type(), &[context.i64_type().const_int(bytes as u64, true)]) }
+}
+
+/// The address of any block but a function's first.
+pub(crate) fn block_address(block: BasicBlock<'_>) -> Option<PointerValue<'_>> {
+    // SAFETY: no code that we generate reads or jumps through it.
+    unsafe { block.get_address() }
 }
 
 /// Names the threads with which a fence or an atomic access synchronises.

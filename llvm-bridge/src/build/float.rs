@@ -112,7 +112,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             FloatOp::Neg => return Ok(self.builder.build_float_neg(a, "")?),
             FloatOp::Add => return contracted(self.builder.build_float_add(a, b(), "")?, mode),
             FloatOp::Mul => return contracted(self.builder.build_float_mul(a, b(), "")?, mode),
-            FloatOp::Div => return Ok(self.builder.build_float_div(a, b(), "")?),
+            FloatOp::Div => return self.divide(a, b()),
             // LLVM takes a clamped half to have a zero upper half, which `v_fma_f16` does not give it.
             FloatOp::Saturate if a.get_type() == self.unit.context.f16_type() => {
                 let (zero, one) = (a.get_type().const_zero(), a.get_type().const_float(1.0));

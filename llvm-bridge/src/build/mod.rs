@@ -2,6 +2,7 @@
 
 mod call;
 mod declare;
+mod divide;
 mod emitter;
 mod float;
 mod integer;

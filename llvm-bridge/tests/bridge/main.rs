@@ -4,6 +4,7 @@
 mod operations;
 mod processors;
 mod programs;
+mod warps;
 
 use ptx2gcn_isa_amdgpu::Target;
 use ptx2gcn_llvm_bridge::{Processor, Settings, compile};
@@ -62,8 +63,12 @@ fn interpreted(module: &Module, threads: u32, data: &[u64]) -> Vec<u64> {
 
 /// The same on the simulator, through LLVM.
 fn simulated(module: &Module, level: OptLevel, threads: u32, data: &[u64]) -> Vec<u64> {
-    let file = compile(module.clone(), settings("gfx900", level)).unwrap().code_object;
-    let mut device = simulator::Device::new(Target::by_name("gfx900").unwrap());
+    simulated_on("gfx900", module, level, threads, data)
+}
+
+fn simulated_on(chip: &str, module: &Module, level: OptLevel, threads: u32, data: &[u64]) -> Vec<u64> {
+    let file = compile(module.clone(), settings(chip, level)).unwrap().code_object;
+    let mut device = simulator::Device::new(Target::by_name(chip).unwrap());
     let loaded = device.load(&file).unwrap();
     let address = device.allocate(8 * data.len() as u64).unwrap();
     device.write(address, &to_bytes(data)).unwrap();

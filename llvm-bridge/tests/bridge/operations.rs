@@ -188,6 +188,16 @@ fn floats_in_all_modes_at_once_do_not_merge() {
 }
 
 #[test]
+fn division_by_nearly_a_power_of_two_is_correctly_rounded() {
+    let below = |power: f64, places: u64| power.to_bits() - places;
+    let hard = 0x3ff6_6666_6666_6663;
+    let [one, tiny, huge] = [1.0, f64::MIN_POSITIVE, 2f64.powi(1023)].map(f64::to_bits);
+    let divisors = [below(1.0, 1), below(-4.0, 1), below(2.0, 5), below(f64::INFINITY, 1), 2 * tiny - 1];
+    let edges = [&divisors[..], &[one, tiny, huge, hard, 1, 0]].concat();
+    check(B64, edges.try_into().unwrap(), &[float(B64, "fdiv a, b".into())]);
+}
+
+#[test]
 fn a_kernel_that_always_flushes_does_so_in_hardware() {
     let rows = float_rows(B32, &[Rounding::Nearest], &[".ftz"]);
     assert!(crate::assembly(&kernel(B32, &rows), "gfx900").contains(".amdhsa_float_denorm_mode_32 0"));

@@ -52,7 +52,7 @@ fn every_generation_compiles_every_operation() {
 }
 
 /// The message, and whether it has a place.
-fn refusal(module: &Module, settings: Settings) -> (String, bool) {
+pub fn refusal(module: &Module, settings: Settings) -> (String, bool) {
     match compile(module.clone(), settings).err() {
         Some(Error::Refused { message, location }) => (message, location.is_some()),
         other => (format!("not refused: {other:?}"), false),

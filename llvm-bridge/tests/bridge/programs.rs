@@ -232,3 +232,24 @@ fn pointers_are_recovered_through_sums_selects_and_loops() {
     }
     assert!(!text.contains("inttoptr"), "{text}");
 }
+
+/// LLVM's structurizer hoists the free read out of `join`, which has two predecessors.
+#[test]
+fn a_free_instruction_reaches_its_phi_along_every_path() {
+    let body = "a:b1 = cmp.ult tid, 96
+        branch a, inner, other
+        inner: b:b1 = cmp.ult tid, 32
+        branch b, join, test
+        test: item:b64 = load.global.8 mine
+        c:b1 = cmp.ult item, 1064:b64
+        branch c, done(7), extra
+        extra: store.global.4.relaxed mine, 0
+        jump join
+        join: z:b32 = block_id.z
+        jump done(z)
+        other: store.global.4.relaxed mine, 1
+        jump done(9)
+        done(result:b32): store.global.4 mine, result
+        exit";
+    check("", body, |tid| [0, 7, 0, 9][tid as usize / 32]);
+}
