@@ -12,6 +12,8 @@ use crate::Processor;
 use crate::error::{Error, Result};
 
 const AMDGPU_KERNEL: u32 = 91;
+/// These start the names of the functions that the compiler supplies, which are long and seldom run.
+const SUPPORT_PREFIXES: [&str; 2] = ["ptx2gcn.", "__ptx2gcn_"];
 /// No `mustprogress`: a PTX loop may spin for ever.
 const FLAGS: [&str; 3] = ["convergent", "nounwind", "null_pointer_is_valid"];
 /// What PTX cannot reach. LLVM cannot see that past an indirect call or at `-O0`, and a kernel that lists
@@ -35,6 +37,9 @@ impl<'ctx> Unit<'_, 'ctx> {
                 let function = self.module.add_function(&source.name, ty, Some(Linkage::Internal));
                 // Its name may be that of a C or OpenCL function.
                 function.add_attribute(AttributeLoc::Function, self.attribute("nobuiltin", 0));
+                if SUPPORT_PREFIXES.iter().any(|prefix| source.name.starts_with(prefix)) {
+                    function.add_attribute(AttributeLoc::Function, self.attribute("noinline", 0));
+                }
                 function
             }
         };
