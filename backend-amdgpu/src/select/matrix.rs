@@ -1,7 +1,7 @@
 //! Dot products: of four bytes, and of whole vectors on the matrix units.
 
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
-use ptx2gcn_isa_amdgpu::{Flag, Modifiers};
+use ptx2gcn_isa_amdgpu::{self as isa, Flag, Modifiers};
 use ptx2gcn_midend::ir::{Element, MatrixUnit, Op, Sign, Value};
 use smallvec::smallvec;
 
@@ -9,8 +9,10 @@ use super::Selector;
 use crate::Error;
 use crate::mir::{File, Inst, Mode, Reg, Word, Words};
 
-fn signed(opcode: Opcode) -> Modifiers {
-    Modifiers { neg: if opcode.info().has(Flag::NegMeansSigned) { 0b11 } else { 0 }, ..Modifiers::default() }
+/// Those that take every source whole, and bytes as signed.
+fn modifiers(opcode: Opcode) -> Modifiers {
+    let neg = if opcode.info().has(Flag::NegMeansSigned) { 0b11 } else { 0 };
+    Modifiers { neg, ..isa::Inst::new(opcode, &[]).mods }
 }
 
 impl Selector<'_> {
@@ -21,7 +23,7 @@ impl Selector<'_> {
             Sign::Signed => VDot4I32Iu8,
         };
         let [a, b, sum] = [0, 1, 2].map(|index| self.words(args[index]));
-        self.valu_with(opcode, &[&a, &b, &sum], signed(opcode), Mode::default())
+        self.valu_with(opcode, &[&a, &b, &sum], modifiers(opcode), Mode::default())
     }
 
     pub(super) fn tile(
@@ -46,13 +48,16 @@ impl Selector<'_> {
         let mut sums: Words = smallvec![Word::Const(0)];
         if let Some(agprs) = in_agprs.as_ref().filter(|_| !VAccvgprMovB32.exists(self.target)) {
             // The first CDNA takes no constant there.
-            agprs.iter().for_each(|&agpr| self.emit(Inst::hw(VAccvgprWriteB32, &[&[agpr]], &[&sums])));
+            for &agpr in agprs {
+                self.emit(Inst::hw(VAccvgprWriteB32, &[&[agpr]], &[&sums]));
+                self.last_emitted().mods = modifiers(VAccvgprWriteB32);
+            }
             sums = agprs.clone();
         }
         for (left, right) in left.chunks(step).zip(right.chunks(step)) {
             let result = in_agprs.clone().unwrap_or_else(|| self.fresh(File::Vector, width));
             let mut product = Inst::hw(opcode, &[&result], &[left, right, &sums]);
-            (product.mods, product.clobbers_early) = (signed(opcode), true);
+            (product.mods, product.clobbers_early) = (modifiers(opcode), true);
             self.emit(product);
             sums = result;
         }
@@ -60,7 +65,7 @@ impl Selector<'_> {
             Word::Fixed(_) => self.emit_with_results(
                 VAccvgprReadB32,
                 &[smallvec![sum]],
-                Modifiers::default(),
+                modifiers(VAccvgprReadB32),
                 Mode::default(),
             )[0],
             _ => sum,

@@ -9,7 +9,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Cfg, Dominators, Loop, Loops};
 use crate::flow::Sweep;
-use crate::ir::{Block, Function, Op, Space, Special, Terminator, Value};
+use crate::ir::{Block, Collective, Function, Inst, Op, Space, Special, Terminator, Value};
 
 /// The uniform values, branches and loops of a [shaped](crate::flow) function.
 pub struct Uniformity {
@@ -47,7 +47,7 @@ impl Uniformity {
         }
         let mut solver = Solver::new(function, &cfg, &loops, &defined_in);
         solver.spread(function.blocks[Block::ENTRY].params.iter().map(|&param| User::Value(param)));
-        solver.spread(function.insts().filter(|&inst| is_source(function[inst].op)).map(User::Value));
+        solver.spread(function.insts().filter(|&inst| is_source(function, inst)).map(User::Value));
         while solver.sweep() {}
         let divergent = solver.divergent;
         Self { cfg, loops, divergent, defined_in }
@@ -85,13 +85,25 @@ impl Uniformity {
     }
 }
 
-fn is_source(op: Op) -> bool {
-    match op {
+/// The operands through which divergence reaches the result. What lanes pool is the same for all of them.
+fn deciding_operands(inst: &Inst) -> &[Value] {
+    let pools = matches!(
+        inst.op,
+        Op::AnyInWave
+            | Op::Ballot
+            | Op::Shuffle
+            | Op::Collective(Collective::Ballot | Collective::Shuffle | Collective::Reduce(_))
+    );
+    &inst.args[usize::from(pools)..]
+}
+
+fn is_source(function: &Function, inst: Value) -> bool {
+    match function[inst].op {
         Op::Special(special) => matches!(special, Special::ThreadId(_) | Special::LaneId),
         Op::Load(access) => matches!(access.space, Space::Local | Space::Generic),
-        Op::Atomic(..) | Op::Result(_) | Op::PerThread | Op::BarrierCount | Op::Collective(_) => true,
-        // A wave may hold two warps.
-        Op::Shuffle | Op::Ballot | Op::Mma(_) | Op::Tile(..) => true,
+        Op::Atomic(..) | Op::Result(_) | Op::PerThread | Op::BarrierCount => true,
+        Op::Collective(Collective::Match) | Op::Mma(_) | Op::Tile(..) => true,
+        Op::Shuffle | Op::Ballot | Op::Collective(_) => !function.wave_is_one_warp,
         _ => false,
     }
 }
@@ -129,8 +141,8 @@ impl<'a> Solver<'a> {
                 users.push((user, Option::replace(&mut last_user[value], users.len() as u32)));
                 loops.left_by(from, block).for_each(|id| outside_users[id].push(user));
             };
-            for &inst in data.insts.iter().filter(|&&inst| function[inst].op != Op::AnyInWave) {
-                function[inst].args.iter().for_each(|&arg| add(arg, User::Value(inst)));
+            for &inst in &data.insts {
+                deciding_operands(&function[inst]).iter().for_each(|&arg| add(arg, User::Value(inst)));
             }
             match &data.terminator {
                 Terminator::Branch(condition, _) => add(*condition, User::Branch(block)),

@@ -94,10 +94,10 @@ pub(super) fn arithmetic(op: FloatOp, mode: FloatMode, ty: Type, args: [u64; 3])
         },
         RcpApprox => x.recip(),
         RsqrtApprox => x.sqrt().recip(),
-        Exp2Approx => x.exp2(),
-        Log2Approx => x.log2(),
-        SinApprox => (x * TAU).sin(),
-        CosApprox => (x * TAU).cos(),
+        Exp2Approx => libm::exp2(x),
+        Log2Approx => libm::log2(x),
+        SinApprox => libm::sin(x * TAU),
+        CosApprox => libm::cos(x * TAU),
     };
     finished(flush, ty, narrow(ty, result, Rounding::Nearest))
 }

@@ -8,7 +8,7 @@ use super::{Error, Fault, Launch, MAX_BYTES};
 use crate::analysis::SharedLayout;
 use crate::eval::{self, Bits};
 use crate::ir::{
-    Access, Block, Function, FunctionId, Inst, Module, Op, Ordering, Sign, Space, Special, Symbol,
+    Access, AtomicOp, Block, Function, FunctionId, Inst, Module, Op, Ordering, Sign, Space, Special, Symbol,
     Terminator, Value, VariableId,
 };
 
@@ -291,6 +291,14 @@ impl<'m> Thread<'m> {
         };
         let length = usize::from(access.bytes);
         let out_of_bounds = || Fault::OutOfBounds(access.space, address, access.bytes);
+        let reach = |length| match space {
+            Space::Shared => context.shared.get(memory::span(offset, length)?).map(drop),
+            _ => context.global.range(offset, length).map(drop),
+        };
+        // A 16-bit atomic swaps the word around it, and so may overhang the end.
+        let overhangs =
+            matches!(op, Op::Atomic(AtomicOp::CompareExchange, _)) && length == 4 && reach(4).is_none();
+        let length = if overhangs && (args[1].bits | args[2].bits) >> 16 == 0 { 2 } else { length };
         let span = memory::span(offset, length).ok_or_else(out_of_bounds)?;
         let bytes = match space {
             Space::Param => {

@@ -178,6 +178,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Its local memory.
     pub slots: PrimaryMap<Slot, Extent>,
+    /// It is known to be compiled for a chip whose wave holds one warp, not two.
+    pub wave_is_one_warp: bool,
     values: PrimaryMap<Value, Inst>,
     constants: FxHashMap<(Type, u64), Value>,
 }
@@ -191,6 +193,7 @@ impl Function {
             location,
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
+            wave_is_one_warp: false,
             values: PrimaryMap::new(),
             constants: FxHashMap::default(),
         }

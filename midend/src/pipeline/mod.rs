@@ -72,6 +72,7 @@ passes! {
     WIDEN           "widen"           |f, _|    passes::widen_params(f);
     SIMPLIFY_CFG    "simplify-cfg"    |f, _|    passes::simplify_cfg(f);
     DISPATCH        "dispatch"        |f, with| passes::dispatch_calls(f, with.module);
+    LONG_DIVISION   "long-division"   |f, _|    passes::loop_long_divisions(f);
     MATRIX          "matrix"          |f, with| passes::expand_matrices(f, with.target);
     SHAPE           "shape"           |f, _|    flow::shape(f);
     SYNCHRONIZE     "synchronize"     |f, with| passes::synchronize(f, with.module, with.target)?;
@@ -123,7 +124,7 @@ impl Pipeline<'_> {
     pub fn run(&self, function: &mut Function, observer: &mut Observer<'_>) -> Result<(), Halt> {
         self.optimize(function, observer)?;
         let mut from = |level, passes: &[Pass]| self.run_from(level, passes, function, observer);
-        from(O0, &[DISPATCH, MATRIX, SHAPE, SYNCHRONIZE])?;
+        from(O0, &[DISPATCH, LONG_DIVISION, MATRIX, SHAPE, SYNCHRONIZE])?;
         // From here on, no block or edge changes.
         from(O0, &[SPLIT_ADDRESSES])?;
         from(O2, &[MERGE_ACCESSES])?;

@@ -107,6 +107,7 @@ const HAZARDS: &[Hazard] = &[
     wait_states(Chips::With(Feature::Cdna1Insts), ValuWrites(Vector), MatrixReads(Vector), 2),
     wait_states(Chips::With(Feature::Cdna1Insts), ValuWrites(Scalar), MatrixReads(Scalar), 2),
     wait_states(Chips::With(Feature::Cdna1Insts), MatrixWrites(Scalar), MovesAccumulator, 5),
+    wait_states(Chips::With(Feature::Cdna3Insts), MatrixWrites(Scalar), MatrixReads(Scalar), 2),
     wait_states(Chips::With(Feature::Cdna2Insts), DotWrites(Opcode::VDot4I32I8), BreaksSum(Opcode::VDot4I32I8), 3),
     wait_states(Chips::With(Feature::Cdna2Insts), DotWrites(Opcode::VDot4U32U8), BreaksSum(Opcode::VDot4U32U8), 3),
     until(Feature::VmemToScalarWriteHazard, AnyVectorAccessReads, ScalarUnitWrites, (1, Clock::Valus), Cure::Wait(Depctr { vm_vsrc: 0, ..Depctr::NONE })),

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::rewriter::{Freedom, Rewriter, rewrite};
 use crate::analysis::Known;
 use crate::eval::{Bits, evaluate};
-use crate::ir::{Access, Builder, FloatOp, Function, IntOp, Op, Space, Type, Value};
+use crate::ir::{Access, Builder, Function, IntOp, Op, Space, Type, Value};
 
 pub(crate) fn simplify(function: &mut Function) {
     rewrite(function, Freedom::Branches, |rewriter, inst| rewriter.keep(inst));
@@ -61,10 +61,7 @@ impl Rewriter<'_> {
     }
 
     fn fold(&self, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
-        use FloatOp::{CosApprox, Exp2Approx, Log2Approx, SinApprox};
-        // The host's library computes these, and the output must not depend on the host.
-        let varies = matches!(op, Op::Float(Exp2Approx | Log2Approx | SinApprox | CosApprox, _));
-        if varies || ty > Type::B64 || !args.iter().all(|&arg| self.function.as_constant(arg).is_some()) {
+        if ty > Type::B64 || !args.iter().all(|&arg| self.function.as_constant(arg).is_some()) {
             return None;
         }
         let bits = |&arg| Some(Bits::new(self.function[arg].ty, self.function.as_constant(arg)?.into()));

@@ -19,14 +19,25 @@ pub(super) struct Luggage {
     live: SecondaryMap<Block, Vec<Placed>>,
     /// What stands for each of them in the block that unpacked it.
     unpacked: SecondaryMap<Block, Vec<(Value, Value)>>,
-    pub words: usize,
 }
 
 impl Luggage {
-    pub fn new(function: &mut Function, region: &Region) -> Self {
-        split_wide_values(function, region);
-        let mut luggage = Self { live: SecondaryMap::new(), unpacked: SecondaryMap::new(), words: 0 };
-        let live = live_at_pauses(function, region);
+    pub fn new(function: &mut Function, regions: &[Region]) -> Self {
+        let mut luggage = Self { live: SecondaryMap::new(), unpacked: SecondaryMap::new() };
+        regions.iter().for_each(|region| split_wide_values(function, region));
+        for region in regions {
+            luggage.place(function, region, &live_at_pauses(function, region, regions));
+        }
+        luggage
+    }
+
+    /// How many words the pauses of a region need.
+    pub fn words(&self, region: &Region) -> usize {
+        let placed = region.pauses.iter().flat_map(|pause| &self.live[pause.resume]);
+        placed.flat_map(|(_, words)| words).max().map_or(0, |last| last + 1)
+    }
+
+    fn place(&mut self, function: &Function, region: &Region, live: &SecondaryMap<Block, Vec<Value>>) {
         // A value keeps its words from one pause to the next where it can, which saves moves.
         let mut latest = FxHashMap::<Value, SmallVec<[usize; 2]>>::default();
         for pause in &region.pauses {
@@ -42,17 +53,14 @@ impl Luggage {
                     free.by_ref().take(function[value].ty.bits().div_ceil(32) as usize).collect(),
                 );
             }
-            luggage.live[pause.resume] =
+            self.live[pause.resume] =
                 settled.iter().chain(&new).map(|value| (*value, latest[value].clone())).collect();
         }
-        luggage.words =
-            luggage.live.values().flatten().flat_map(|(_, words)| words).max().map_or(0, |last| last + 1);
-        luggage
     }
 
     /// The words with which a lane will resume at a block.
-    pub fn pack(&self, code: &mut Appender<'_>, resume: Block) -> Vec<Value> {
-        let mut words = vec![code.function.undef(B32); self.words];
+    pub fn pack(&self, code: &mut Appender<'_>, resume: Block, words: usize) -> Vec<Value> {
+        let mut words = vec![code.function.undef(B32); words];
         for (value, places) in &self.live[resume] {
             let pieces: SmallVec<[Value; 2]> = match code.type_of(*value) {
                 B64 => [0, 32].map(|position| code.extract(*value, B32, position)).into(),
@@ -141,7 +149,7 @@ fn split_wide_values(function: &mut Function, region: &Region) {
 }
 
 /// Walks up from the uses of each value of the region to its definition.
-fn live_at_pauses(function: &Function, region: &Region) -> SecondaryMap<Block, Vec<Value>> {
+fn live_at_pauses(function: &Function, region: &Region, all: &[Region]) -> SecondaryMap<Block, Vec<Value>> {
     let (cfg, homes) = (Cfg::of(function), homes(function, region));
     let mut uses = Vec::new();
     for (block, data) in &function.blocks {
@@ -149,9 +157,9 @@ fn live_at_pauses(function: &Function, region: &Region) -> SecondaryMap<Block, V
         uses.extend(operands.chain(data.terminator.uses()).map(|value| (value, block)));
     }
     let mut live = SecondaryMap::<Block, Option<Vec<Value>>>::new();
-    for pause in &region.pauses {
+    region.pauses.iter().for_each(|pause| live[pause.resume] = Some(Vec::new()));
+    for pause in all.iter().flat_map(|region| &region.pauses) {
         uses.extend(pause.operands.iter().map(|&value| (value, pause.from)));
-        live[pause.resume] = Some(Vec::new());
     }
     uses.retain(|&(value, _)| homes[value].is_some());
     uses.sort_unstable();

@@ -1,13 +1,13 @@
-//! Picks the blocks in which lanes take turns, and splits them wherever a lane may pause.
+//! Splits the blocks of a span wherever a lane may pause.
 //!
-//! The region starts and ends where the whole wave passes together, so the code around it pays nothing.
 //! Within it lanes are out of step, so every collective, barrier and spin loop becomes a pause.
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
 use super::collective;
 use super::risk::Risk;
+use super::span::Span;
 use crate::analysis::Uniformity;
 use crate::ir::Type::B32;
 use crate::ir::{
@@ -42,62 +42,50 @@ pub(super) struct Region {
     pub pauses: Vec<Pause>,
 }
 
-pub(super) fn cut(function: &mut Function, uniformity: &Uniformity, risk: &Risk) -> Region {
-    let exit = function
-        .blocks
-        .keys()
-        .next_back()
-        .filter(|&last| function.blocks[last].terminator == Terminator::Exit);
-    let waists = waists(uniformity, exit);
-    let start = waists.iter().copied().rfind(|waist| waist < risk.blocks.start()).unwrap_or(Block::ENTRY);
-    let barrier_in =
-        |block: Block| function.blocks[block].insts.iter().position(|&inst| function[inst].op == Op::Barrier);
-    let mut later = waists.iter().filter(|&waist| waist > risk.blocks.end() && !risk.at_barrier);
-    let end = later.find_map(|&waist| Some((waist, barrier_in(waist)?)));
-    let is_inside =
-        |&block: &Block| block > start && Some(block) != exit && end.is_none_or(|(end, _)| block <= end);
-    let mut inside: Vec<_> = function.blocks.keys().filter(is_inside).collect();
-    hoist_uniform_values(function, uniformity, start, &inside);
+pub(super) fn cut(
+    function: &mut Function,
+    uniformity: &Uniformity,
+    risk: &Risk,
+    spans: &[Span],
+) -> Vec<Region> {
+    let mut results = Replacements::default();
+    let mut regions: Vec<_> =
+        spans.iter().map(|&span| cut_span(function, uniformity, risk, span, &mut results)).collect();
+    results.apply(function);
+    let operands =
+        regions.iter_mut().flat_map(|region| &mut region.pauses).flat_map(|pause| &mut pause.operands);
+    operands.for_each(|value| *value = results.resolve(*value));
+    regions
+}
 
-    let mut cutter = Cutter {
-        function,
-        region: Region { blocks: EntitySet::new(), pauses: Vec::new() },
-        results: Replacements::default(),
-    };
-    let first = cutter.pause_at_end(start, Wait::Turn);
-    inside.push(first);
-    let beyond = end.map(|(end, barrier)| {
-        let rest = cutter.function.blocks[end].insts.split_off(barrier);
+fn cut_span(
+    function: &mut Function,
+    uniformity: &Uniformity,
+    risk: &Risk,
+    span: Span,
+    results: &mut Replacements,
+) -> Region {
+    let later = (span.start.as_u32() + 1..uniformity.cfg.block_count() as u32).map(Block::from_u32);
+    let mut inside: Vec<_> =
+        later.take_while(|&block| span.contains(block) && Some(block) != risk.exit).collect();
+    let rest = span.end.map(|(end, barrier)| (end, function.blocks[end].insts.split_off(barrier)));
+    hoist_uniform_values(function, uniformity, span.start, &inside);
+
+    let mut cutter =
+        Cutter { function, region: Region { blocks: EntitySet::new(), pauses: Vec::new() }, results };
+    inside.push(cutter.pause_at_end(span.start, Wait::Turn));
+    let beyond = rest.map(|(end, rest)| {
         let beyond = cutter.pause_at_end(end, Wait::Leave);
         cutter.function.blocks[beyond].insts = rest;
         beyond
     });
-    if let Some(exit) = exit {
+    if let Some(exit) = risk.exit {
         cutter.gather_exits(&mut inside, exit);
     }
     for block in inside {
         cutter.cut_block(block, risk.latches.contains(block), beyond);
     }
-    cutter.results.apply(cutter.function);
-    let Cutter { mut region, mut results, .. } = cutter;
-    region
-        .pauses
-        .iter_mut()
-        .flat_map(|pause| &mut pause.operands)
-        .for_each(|value| *value = results.resolve(*value));
-    region
-}
-
-/// The blocks outside all loops that every lane passes, unless it exits first.
-fn waists(uniformity: &Uniformity, exit: Option<Block>) -> Vec<Block> {
-    let mut furthest = Block::ENTRY;
-    let is_waist = |&block: &Block| {
-        let is_waist = furthest <= block && uniformity.loops.depth(block) == 0;
-        let targets = uniformity.cfg.successors(block).iter().copied().filter(|&next| Some(next) != exit);
-        furthest = targets.fold(furthest, Block::max);
-        is_waist
-    };
-    (0..uniformity.cfg.block_count()).map(Block::new).filter(is_waist).collect()
+    cutter.region
 }
 
 /// What a lane carries over a pause stops being uniform, so compute as much as possible beforehand.
@@ -119,7 +107,7 @@ fn hoist_uniform_values(function: &mut Function, uniformity: &Uniformity, start:
 struct Cutter<'f> {
     function: &'f mut Function,
     region: Region,
-    results: Replacements,
+    results: &'f mut Replacements,
 }
 
 impl Cutter<'_> {

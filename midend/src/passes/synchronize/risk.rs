@@ -1,19 +1,22 @@
 //! Finds where the running lanes may need something from lanes that wait for their turn.
 
-use std::ops::RangeInclusive;
-
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::spin;
 use crate::analysis::Uniformity;
 use crate::flow::Sweep;
-use crate::ir::{Block, Collective, Function, FunctionId, Module, Op, Space, Type, Value};
-use crate::pipeline::{Capabilities, Halt};
+use crate::ir::{Block, Collective, Function, FunctionId, Module, Op, Space, Terminator, Type, Value};
 
 /// Where lanes may have to yield.
 pub(super) struct Risk {
-    /// From the first such place to the last.
-    pub blocks: RangeInclusive<Block>,
+    /// In order.
+    pub blocks: Vec<Block>,
+    /// The blocks that every lane of the wave passes together, if it has not exited.
+    pub calm: EntitySet<Block>,
+    /// The block that exits.
+    pub exit: Option<Block>,
+    /// The calls that may reach a collective or a barrier.
+    pub waiting_calls: EntitySet<Value>,
     /// One of them is a barrier, after which threads may be out of step at every later one.
     pub at_barrier: bool,
     /// The latches of all spin loops.
@@ -37,50 +40,45 @@ fn joining(kind: Collective) -> Deeds {
     }
 }
 
-pub(super) fn find(
-    function: &Function,
-    uniformity: &Uniformity,
-    module: &Module,
-    target: &Capabilities,
-) -> Result<Option<Risk>, Halt> {
+pub(super) fn find(function: &Function, uniformity: &Uniformity, module: &Module) -> Option<Risk> {
     if !function.blocks.keys().any(|block| uniformity.branch_diverges(block)) {
-        return Ok(None);
+        return None;
     }
-    let program = Program { function, target, waiting_calls: waiting_calls(function, module) };
+    let program = Program { function, waiting_calls: waiting_calls(function, module) };
     let mut latches = EntitySet::new();
     latches.extend(spin::spin_loops(function, uniformity).into_iter().map(|id| spin::latch(uniformity, id)));
     let (ahead, exits) = (program.deeds_ahead(uniformity), uniformity.loops.exits(&uniformity.cfg));
 
-    let (mut sweep, mut span, mut at_barrier) = (Sweep::default(), None, false);
+    let exit =
+        function.blocks.last().filter(|(_, data)| data.terminator == Terminator::Exit).map(|(last, _)| last);
+    let (mut sweep, mut blocks, mut calm, mut at_barrier) =
+        (Sweep::default(), Vec::new(), EntitySet::new(), false);
     for block in function.blocks.keys() {
         sweep.enter(block);
         if let Some(id) = uniformity.loops.headed_by(block).filter(|&id| uniformity.loop_diverges(id)) {
             exits[id].iter().for_each(|&exit| sweep.wait_at(exit));
         }
+        calm.extend((sweep.first_waiting().is_none_or(|first| Some(first) == exit)).then_some(block));
         let needed = program.deeds_needed(block) | if latches.contains(block) { WRITE } else { 0 };
         let pending = if needed == 0 { 0 } else { sweep.waiting().fold(0, |all, at| all | ahead[at]) };
         if needed & pending != 0 {
-            span = Some((span.map_or(block, |(first, _)| first), block));
+            blocks.push(block);
             at_barrier |= needed & pending & (BARRIER | SHARED_WRITE) != 0;
         }
         sweep.leave(uniformity.cfg.successors(block), uniformity.branch_diverges(block));
     }
-    let Some((first, last)) = span else { return Ok(None) };
-    // A callee cannot yield to its caller. A function's own arguments all count as divergent, so there
-    // the finding says too little to refuse on.
-    let is_late = |&call: &Value| uniformity.defining_block(call) >= Some(first);
-    match program.waiting_calls.iter().find(is_late) {
-        Some(call) if function.kernel().is_some() => Err(Halt::Refused {
-            message: "this call cannot be inlined, and it waits for threads that may have taken another path",
-            location: function[call].location,
-        }),
-        _ => Ok(Some(Risk { blocks: first..=last, at_barrier, latches })),
-    }
+    (!blocks.is_empty()).then(|| Risk {
+        blocks,
+        calm,
+        exit,
+        waiting_calls: program.waiting_calls,
+        at_barrier,
+        latches,
+    })
 }
 
 struct Program<'a> {
     function: &'a Function,
-    target: &'a Capabilities,
     waiting_calls: EntitySet<Value>,
 }
 
@@ -103,7 +101,7 @@ impl Program<'_> {
 
     /// The deeds that still matter when the thread's own warp is known to be with it.
     fn of_other_warps(&self, deeds: Deeds) -> Deeds {
-        if self.target.wave_is_one_warp { 0 } else { deeds & !COLLECTIVES }
+        if self.function.wave_is_one_warp { 0 } else { deeds & !COLLECTIVES }
     }
 
     /// For each block, what a lane can do from there on without the lanes that are running now.
@@ -144,7 +142,6 @@ impl Program<'_> {
     }
 }
 
-/// The calls that may reach a collective or a barrier.
 fn waiting_calls(function: &Function, module: &Module) -> EntitySet<Value> {
     let mut calls = EntitySet::new();
     let is_call = |op| matches!(op, Op::Call(_) | Op::CallIndirect);

@@ -52,17 +52,23 @@ impl Lane {
     }
 }
 
-struct Scheduler {
-    luggage: Luggage,
+struct Scheduler<'a> {
+    luggage: &'a mut Luggage,
+    words: usize,
     /// The kinds of collective in the region, in the order of their codes.
     kinds: Vec<Collective>,
 }
 
-pub(super) fn build(function: &mut Function, region: Region) {
-    let mut scheduler = Scheduler { luggage: Luggage::new(function, &region), kinds: Vec::new() };
+pub(super) fn build(function: &mut Function, regions: &[Region]) {
+    let mut luggage = Luggage::new(function, regions);
+    regions.iter().for_each(|region| build_loop(function, region, &mut luggage));
+    luggage.repair_uses(function);
+}
+
+fn build_loop(function: &mut Function, region: &Region, luggage: &mut Luggage) {
+    let mut scheduler = Scheduler { words: luggage.words(region), luggage, kinds: Vec::new() };
     let [header, run, meeting, done] = [(); 4].map(|()| function.add_block());
-    let [starting, met] =
-        [header, meeting].map(|block| Lane::params(function, block, scheduler.luggage.words));
+    let [starting, met] = [header, meeting].map(|block| Lane::params(function, block, scheduler.words));
     let served = function.add_param(header, B32);
 
     for (number, pause) in (0..).zip(&region.pauses) {
@@ -91,7 +97,6 @@ pub(super) fn build(function: &mut Function, region: Region) {
         (0..).zip(&region.pauses).partition(|(_, pause)| pause.wait == Wait::Leave);
     scheduler.resume(function, run, &starting, &staying);
     scheduler.resume(function, done, &met, &leaving);
-    scheduler.luggage.repair_uses(function);
 }
 
 fn wait_code(code: &mut Appender<'_>, lane: &Lane) -> Value {
@@ -124,7 +129,7 @@ fn serve_barrier(code: &mut Appender<'_>, lane: &mut Lane) {
     release(code, lane, passes);
 }
 
-impl Scheduler {
+impl Scheduler<'_> {
     fn pausing(&mut self, code: &mut Appender<'_>, number: u64, pause: &Pause) -> Lane {
         let wait = match pause.wait {
             Wait::Turn => TURN,
@@ -142,7 +147,7 @@ impl Scheduler {
         let members = operands.pop().unwrap_or(unused);
         let [value, source_lane] = [0, 1].map(|index| operands.get(index).copied().unwrap_or(unused));
         let state = code.constant(B32, number << WAIT_BITS | wait);
-        Lane { state, value, source_lane, members, words: self.luggage.pack(code, pause.resume) }
+        Lane { state, value, source_lane, members, words: self.luggage.pack(code, pause.resume, self.words) }
     }
 
     /// Looks at one group of each warp, and runs its collective if it is complete. For fairness it passes
