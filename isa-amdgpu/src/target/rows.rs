@@ -191,6 +191,8 @@ const RDNA_DOTS: &[Feature] = &[Dot, DotSigned, DotcF16, DotcI8];
 const RDNA2: Target = Target {
     max_waves_per_simd: 16,
     vgprs: VgprFile { granule: 16, ..RDNA.vgprs },
+    // According to Mesa's `ac_gpu_info.c`. LLVM knows only the unit in which the size is encoded.
+    lds_granule: 1024,
     ..RDNA.with(RDNA_DOTS).with(&[ScratchNoAddress, HoldCount])
 };
 
