@@ -3,7 +3,9 @@
 mod modifiers;
 mod operands;
 
+use crate::encode::HIGH_HALF;
 use crate::inst::{Form, Inst};
+use crate::modifiers::Modifiers;
 use crate::opcode::{Class, Flag, Format, Opcode, OperandInfo};
 use crate::operand::{Operand, Type};
 use crate::target::{Feature, OffsetRange, Target};
@@ -50,6 +52,12 @@ pub(crate) fn require(holds: bool, problem: Problem) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(problem) }
 }
 
+/// A shortcut for the commonest operand: a single low VGPR suits a VALU source in every form.
+fn is_always_legal(operand: Operand, slot: OperandInfo) -> bool {
+    let is_low_vgpr = matches!(operand, Operand::Vgpr { first, dwords: 1 } if u16::from(first) < HIGH_HALF);
+    is_low_vgpr && slot.class == Class::Vsrc && slot.ty.dwords() == 1
+}
+
 impl Inst {
     /// Checks everything about one instruction that does not depend on its neighbours.
     pub fn check(&self, target: &Target) -> Result<(), IllegalInst> {
@@ -60,19 +68,29 @@ impl Inst {
         let info = self.opcode.info();
         let format = self.opcode.encoding(target).ok_or(Problem::Opcode)?.format;
         require(self.form_exists(target, format), Problem::Form)?;
+        let (mut literals, mut scalars) = (0, 0);
         for (index, &operand) in self.operands.iter().enumerate() {
+            literals += u32::from(matches!(operand, Operand::Literal(_)));
+            scalars += u32::from(index >= info.result_count && operand.uses_constant_bus());
             match info.operands.get(index) {
+                Some(&slot) if is_always_legal(operand, slot) => {}
                 Some(&slot) => self.check_operand(target, index, slot)?,
-                None => require(operand == Operand::Off, Problem::Class(index))?,
+                None => require(matches!(operand, Operand::Off), Problem::Class(index))?,
             }
         }
-        require(self.literals_fit(target), Problem::Literal)?;
-        if format.is_valu() {
+        require(literals == 0 || self.literals_fit(target), Problem::Literal)?;
+        if format.is_valu() && scalars + u32::from(info.has(Flag::ReadsVcc) || info.has(Flag::ReadsM0)) > 1 {
             let limit = target.constant_bus_limit_of(self.opcode);
             require(self.constant_bus_reads(target) <= limit, Problem::ConstantBus)?;
         }
-        require(self.offset_fits(target, self.mods.offset.into()), Problem::Offset(self.mods.offset))?;
-        require(self.mods == self.usable_modifiers(target) && self.form_fields_fit(target), Problem::Modifier)
+        let offset = self.mods.offset;
+        require(offset == 0 || self.offset_fits(target, offset.into()), Problem::Offset(offset))?;
+        // Only packed opcodes need any modifier to be set.
+        let plain = format != Format::Vop3p && self.mods == Modifiers { offset, ..Modifiers::default() };
+        require(
+            (plain || self.mods == self.usable_modifiers(target)) && self.form_fields_fit(target),
+            Problem::Modifier,
+        )
     }
 
     fn form_exists(&self, target: &Target, format: Format) -> bool {

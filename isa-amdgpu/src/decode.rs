@@ -4,7 +4,7 @@ use crate::check::IllegalInst;
 use crate::dual::Dual;
 use crate::encode::{HIGH_HALF, NO_SCRATCH_REGISTERS};
 use crate::inst::{Form, Inst};
-use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, operand_fields};
+use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field};
 use crate::modifiers::{Dpp, DppControl, Modifiers, Omod, Scope, Sdwa, Select, TemporalHint, Unused};
 use crate::opcode::{Class, Flag, Format, Opcode, OpcodeInfo};
 use crate::operand::{FIRST_VGPR, LITERAL, Operand};
@@ -54,7 +54,7 @@ impl Inst {
         let form = form(shape, &fields).ok_or(unsupported)?;
         let mut inst = Inst { form, mods: modifiers(info, shape, &fields), ..Inst::new(opcode, &[]) };
         // Backwards, because the width of an address depends on the base after it.
-        let operands: Vec<_> = operand_fields(info).zip(info.operands).enumerate().collect();
+        let operands: Vec<_> = info.fields.into_iter().zip(info.operands).enumerate().collect();
         for (index, (field, &slot)) in operands.into_iter().rev() {
             let code = field
                 .map_or(Some(LITERAL), |field| inst.operand_code(target, shape, &fields, field, slot.class));
@@ -82,6 +82,7 @@ impl Inst {
                 }
             };
         }
+        inst.check(target)?;
         if inst.bits(target)?.0 == bits { Ok(inst) } else { Err(unsupported) }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::check::{IllegalInst, Problem};
 use crate::inst::{Form, Inst};
-use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field, operand_fields};
+use crate::layout::{Extension, Field, Fields, Layouts, Shape, immediate_field};
 use crate::modifiers::TemporalHint;
 use crate::opcode::{Class, Flag, Format};
 use crate::operand::Operand;
@@ -16,17 +16,31 @@ pub(crate) const NO_SCRATCH_REGISTERS: u32 = 0x7f;
 impl Inst {
     /// Appends the instruction's [`Inst::size`] bytes to `out`, or nothing if it is illegal.
     pub fn encode(&self, target: &Target, out: &mut Vec<u8>) -> Result<(), IllegalInst> {
+        self.check(target)?;
+        self.encode_checked(target, out)
+    }
+
+    /// Appends the [`Inst::shortest`] encoding, and returns the instruction as it was written.
+    /// It is quicker than the two steps, which check twice.
+    pub fn encode_shortest(&self, target: &Target, out: &mut Vec<u8>) -> Result<Inst, IllegalInst> {
+        let inst = self.shortest(target)?;
+        inst.encode_checked(target, out).map(|()| inst)
+    }
+
+    fn encode_checked(&self, target: &Target, out: &mut Vec<u8>) -> Result<(), IllegalInst> {
         let (bits, bytes) = self.bits(target)?;
-        out.extend_from_slice(&bits.to_le_bytes()[..bytes]);
+        // A copy of constant length needs no call.
+        let end = out.len() + bytes;
+        out.extend_from_slice(&bits.to_le_bytes());
+        out.truncate(end);
         if let Some(literal) = self.literal() {
             out.extend_from_slice(&literal.to_le_bytes());
         }
         Ok(())
     }
 
-    /// The encoding without its literal, and the length of that in bytes.
+    /// The encoding of a legal instruction without its literal, and the length of that in bytes.
     pub(crate) fn bits(&self, target: &Target) -> Result<(u128, usize), IllegalInst> {
-        self.check(target)?;
         let illegal = |problem| IllegalInst { opcode: self.opcode, problem };
         let (info, layouts) = (self.opcode.info(), Layouts::of(target));
         let encoding = self.opcode.encoding(target).ok_or(illegal(Problem::Opcode))?;
@@ -34,12 +48,14 @@ impl Inst {
             layouts.find(info, encoding.format, self.form).ok_or(illegal(Problem::Form))?;
         let shape = Shape { layout, extension: Extension::of(self.form, self.mods.fetch_inactive) };
 
-        let mut fields = self.modifier_fields();
+        let mut fields = Fields::new();
+        self.add_modifier_fields(&mut fields);
         fields[Field::Op] = (encoding.number + promotion).into();
         fields[Field::Marker] = shape.extension.map_or(0, |extension| extension as u32);
-        for (index, (field, &operand)) in operand_fields(info).zip(&self.operands).enumerate() {
-            let Some(field) = field else { continue };
-            let high = !self.form.is_long() && self.mods.op_sel & self.half_bit(target, index) != 0;
+        let has_high_halves = !self.form.is_long() && self.mods.op_sel != 0;
+        for (index, (field, &operand)) in info.fields.iter().zip(&self.operands).enumerate() {
+            let Some(field) = *field else { continue };
+            let high = has_high_halves && self.mods.op_sel & self.half_bit(target, index) != 0;
             fields[field] = (layouts.translate(operand.code()) | if high { HIGH_HALF } else { 0 }).into();
         }
         match info.format {
@@ -51,9 +67,8 @@ impl Inst {
         Ok((shape.pack(&fields), shape.bytes()))
     }
 
-    fn modifier_fields(&self) -> Fields {
+    fn add_modifier_fields(&self, fields: &mut Fields) {
         let (info, mods) = (self.opcode.info(), self.mods);
-        let mut fields = Fields::new();
         fields[immediate_field(info)] = mods.simm16.into();
         fields[Field::Offset] = mods.offset as u32 | (u32::from(mods.offset1) << 8);
         fields[Field::Glc] = mods.glc.into();
@@ -75,7 +90,6 @@ impl Inst {
         // LLVM sets the bits of absent sources.
         fields[Field::OpSelHi] = u32::from(mods.op_sel_hi) | (u32::MAX << info.sources().len());
         fields[Field::FetchInactive] = mods.fetch_inactive.into();
-        fields
     }
 
     fn add_scalar_offset(&self, target: &Target, fields: &mut Fields) {

@@ -3,7 +3,7 @@
 use crate::check::IllegalInst;
 use crate::layout::Layouts;
 use crate::modifiers::{Dpp, Modifiers, Sdwa};
-use crate::opcode::{Class, Flag, Format, Opcode};
+use crate::opcode::{Class, Flag, Format, Opcode, OperandInfo};
 use crate::operand::{Operand, Type, is_inline_constant};
 use crate::target::{Feature, Target};
 
@@ -26,6 +26,7 @@ pub enum Form {
 
 impl Form {
     /// The DPP controls of either form that has them.
+    #[inline]
     pub const fn dpp(self) -> Option<Dpp> {
         match self {
             Form::Dpp(dpp) | Form::E64Dpp(dpp) => Some(dpp),
@@ -34,6 +35,7 @@ impl Form {
     }
 
     /// Whether it is the 64-bit form, with or without DPP.
+    #[inline]
     pub const fn is_long(self) -> bool {
         matches!(self, Form::E64 | Form::E64Dpp(_))
     }
@@ -61,6 +63,7 @@ impl Inst {
     ///
     /// # Panics
     /// If there are more than [`Inst::MAX_OPERANDS`] operands.
+    #[inline]
     pub fn new(opcode: Opcode, operands: &[Operand]) -> Inst {
         let info = opcode.info();
         let form = match info.format.is_valu() {
@@ -77,38 +80,45 @@ impl Inst {
     }
 
     /// The same instruction in another form.
+    #[inline]
     pub fn with_form(self, form: Form) -> Inst {
         Inst { form, ..self }
     }
 
     /// The same instruction with another `simm16`.
+    #[inline]
     pub fn with_simm16(self, simm16: u16) -> Inst {
         Inst { mods: Modifiers { simm16, ..self.mods }, ..self }
     }
 
     /// The same instruction with another memory offset.
+    #[inline]
     pub fn with_offset(self, offset: i32) -> Inst {
         Inst { mods: Modifiers { offset, ..self.mods }, ..self }
     }
 
     /// The operands that it writes.
+    #[inline]
     pub fn results(&self) -> &[Operand] {
         &self.operands[..self.opcode.info().result_count]
     }
 
     /// The operands that it reads; with [`Flag::ReadsResult`] it reads the results as well.
+    #[inline]
     pub fn sources(&self) -> &[Operand] {
         let info = self.opcode.info();
         &self.operands[info.result_count..info.operands.len()]
     }
 
     /// The first source of the given class, or `Off`.
+    #[inline]
     pub fn source_of(&self, class: Class) -> Operand {
         let position = self.opcode.info().sources().iter().position(|source| source.class == class);
         position.map_or(Operand::Off, |index| self.sources()[index])
     }
 
     /// The dword that follows the instruction, if any.
+    #[inline]
     pub fn literal(&self) -> Option<u32> {
         self.operands.iter().find_map(|operand| match *operand {
             Operand::Literal(dword) => Some(dword),
@@ -126,6 +136,7 @@ impl Inst {
     }
 
     /// Its length in bytes.
+    #[inline]
     pub fn size(&self, target: &Target) -> usize {
         let format = self.opcode.info().format;
         let bytes = match self.form {
@@ -181,13 +192,28 @@ impl Inst {
         let mut fallback = *self;
         if self.opcode.format(target).has_short_form() && matches!(self.form, Form::E32 | Form::E64) {
             let short = self.with_form(Form::E32);
-            let legal = |inst: &Inst| inst.check(target).is_ok();
-            if let Some(inst) = Some(short).filter(legal).or_else(|| short.swapped().filter(legal)) {
-                return Ok(inst);
+            if self.may_be_short(target, 1) && short.check(target).is_ok() {
+                return Ok(short);
+            }
+            if self.may_be_short(target, 0)
+                && let Some(swapped) = short.swapped().filter(|inst| inst.check(target).is_ok())
+            {
+                return Ok(swapped);
             }
             fallback.form = if info.has(Flag::ShortOnly) { Form::E32 } else { Form::E64 };
         }
         fallback.check(target).map(|()| fallback)
+    }
+
+    /// A quick test that rules out most of what has no 32-bit form with source `second` in second place.
+    fn may_be_short(&self, target: &Target, second: usize) -> bool {
+        let info = self.opcode.info();
+        let suits = |(index, (slot, &operand)): (usize, (&OperandInfo, &Operand))| match slot.class {
+            Class::Mask => matches!(operand, Operand::Off) || operand == Operand::vcc(target),
+            Class::Vsrc => index != info.result_count + second || operand.is_vgpr(),
+            _ => true,
+        };
+        self.mods.neg | self.mods.abs == 0 && info.operands.iter().zip(&self.operands).enumerate().all(suits)
     }
 }
 

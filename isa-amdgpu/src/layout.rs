@@ -4,9 +4,9 @@ mod rows;
 
 use std::ops::{Index, IndexMut};
 
-use crate::inst::Form;
+use crate::inst::{Form, Inst};
 use crate::modifiers::DppControl;
-use crate::opcode::{Class, Flag, Format, OpcodeInfo};
+use crate::opcode::{Class, Flag, Format, OpcodeInfo, OperandInfo};
 use crate::operand::Special;
 use crate::target::{Generation, Target};
 
@@ -76,12 +76,14 @@ impl Fields {
 impl Index<Field> for Fields {
     type Output = u32;
 
+    #[inline]
     fn index(&self, field: Field) -> &u32 {
         &self.0[field as usize]
     }
 }
 
 impl IndexMut<Field> for Fields {
+    #[inline]
     fn index_mut(&mut self, field: Field) -> &mut u32 {
         &mut self.0[field as usize]
     }
@@ -103,6 +105,24 @@ pub(crate) struct Layout {
     /// Their values, and those of any other constant bits.
     tag: u64,
     pieces: Pieces,
+    /// [`pack_pieces`] of those.
+    pack: fn(&Fields) -> u128,
+}
+
+#[inline(always)]
+fn pack_piece((field, at, width, from): Piece, fields: &Fields) -> u128 {
+    u128::from((fields[field] >> from) & ((1 << width) - 1)) << at
+}
+
+#[inline(always)]
+fn pack_pieces(pieces: Pieces, fields: &Fields) -> u128 {
+    let mut bits = 0;
+    for &group in pieces {
+        for &piece in group {
+            bits |= pack_piece(piece, fields);
+        }
+    }
+    bits
 }
 
 /// A dword that follows a VALU instruction and takes over its first source, whose field holds this code.
@@ -156,9 +176,10 @@ impl Shape {
 
     pub(crate) fn pack(self, fields: &Fields) -> u128 {
         let mut bits = self.layout.tag.into();
-        self.for_each_piece(|(field, at, width, from)| {
-            bits |= u128::from((fields[field] >> from) & ((1 << width) - 1)) << at;
-        });
+        match self.extension {
+            None => bits |= (self.layout.pack)(fields),
+            Some(_) => self.for_each_piece(|piece| bits |= pack_piece(piece, fields)),
+        }
         bits
     }
 
@@ -212,6 +233,7 @@ impl Layouts {
     }
 
     /// The layout, in `form`, of an opcode that has `format` here, and what it adds to the opcode's number.
+    #[inline]
     pub(crate) fn find(
         &self,
         info: &OpcodeInfo,
@@ -220,34 +242,48 @@ impl Layouts {
     ) -> Option<(&'static Layout, u16)> {
         let long = form.is_long() && format != Format::Vop3p;
         let wanted = if long { (Format::Vop3, info.result_count == 2) } else { (format, false) };
-        let layout = self.all().find(|layout| (layout.format, layout.carry) == wanted)?;
-        let promotion = self.promotions.iter().find(|row| long && row.0 == format);
+        let rows = if wanted.0.is_salu() || wanted.0.has_short_form() { rows::COMMON } else { self.rows };
+        let layout = rows.iter().find(|layout| (layout.format, layout.carry) == wanted)?;
+        let promotion = if long { self.promotions.iter().find(|row| row.0 == format) } else { None };
         Some((layout, promotion.map_or(0, |row| row.1)))
     }
 
     /// Turns an operand's code into what this generation stores, or back.
+    #[inline]
     pub(crate) fn translate(&self, code: u16) -> u16 {
         if self.swaps_m0 && code & !1 == Special::M0.code() { code ^ 1 } else { code }
     }
 }
 
 /// The field of each operand in the signature; none for one that is always the literal.
-pub(crate) fn operand_fields(info: &OpcodeInfo) -> impl Iterator<Item = Option<Field>> {
-    let mut sources = [Field::Src0, Field::Src1, Field::Src2].into_iter();
-    info.operands.iter().enumerate().map(move |(index, slot)| match slot.class {
-        Class::Literal => None,
-        Class::Address => Some(Field::Address),
-        Class::Base => Some(Field::Base),
-        Class::Offset => Some(Field::ScalarOffset),
-        Class::Mask if index == 1 => Some(Field::CarryOut),
-        // These formats have one register field, whichever way the data goes.
-        _ if matches!(info.format, Format::Sopk | Format::Buffer) => Some(Field::Dst),
-        _ if index == 0 && info.result_count > 0 => Some(Field::Dst),
-        _ => sources.next(),
-    })
+pub(crate) const fn operand_fields(
+    format: Format,
+    operands: &[OperandInfo],
+    result_count: usize,
+) -> [Option<Field>; Inst::MAX_OPERANDS] {
+    let (mut fields, mut index, mut sources) = ([None; Inst::MAX_OPERANDS], 0, 0);
+    while index < operands.len() {
+        fields[index] = match operands[index].class {
+            Class::Literal => None,
+            Class::Address => Some(Field::Address),
+            Class::Base => Some(Field::Base),
+            Class::Offset => Some(Field::ScalarOffset),
+            Class::Mask if index == 1 => Some(Field::CarryOut),
+            // These formats have one register field, whichever way the data goes.
+            _ if matches!(format, Format::Sopk | Format::Buffer) => Some(Field::Dst),
+            _ if index == 0 && result_count > 0 => Some(Field::Dst),
+            _ => {
+                sources += 1;
+                Some([Field::Src0, Field::Src1, Field::Src2][sources - 1])
+            }
+        };
+        index += 1;
+    }
+    fields
 }
 
 /// The field that holds `simm16`.
+#[inline]
 pub(crate) fn immediate_field(info: &OpcodeInfo) -> Field {
     match info.format {
         Format::Sopc if info.has(Flag::Imm16) => Field::Src1,

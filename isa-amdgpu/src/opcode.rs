@@ -20,6 +20,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{LazyLock, OnceLock};
 
+use crate::inst::Inst;
+use crate::layout::{Field, operand_fields};
 use crate::operand::Type;
 use crate::target::{Feature, Generation, Target};
 
@@ -63,21 +65,25 @@ pub enum Format {
 
 impl Format {
     /// Scalar ALU and program control.
+    #[inline]
     pub const fn is_salu(self) -> bool {
         matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopc | Self::Sopk | Self::Sopp)
     }
 
     /// Vector ALU.
+    #[inline]
     pub const fn is_valu(self) -> bool {
         matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc | Self::Vop3 | Self::Vop3p)
     }
 
     /// Vector ALU with a 32-bit form.
+    #[inline]
     pub const fn has_short_form(self) -> bool {
         matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
     }
 
     /// Vector memory, which does not include [`Format::Ds`].
+    #[inline]
     pub const fn is_vmem(self) -> bool {
         matches!(self, Self::Flat | Self::Global | Self::Scratch | Self::Buffer)
     }
@@ -229,6 +235,7 @@ pub struct OpcodeInfo {
     pub operands: &'static [OperandInfo],
     /// How many of `operands` are results.
     pub result_count: usize,
+    pub(crate) fields: [Option<Field>; Inst::MAX_OPERANDS],
     encodings: [Option<Encoding>; Generation::COUNT],
     needs: Option<Feature>,
     flags: u64,
@@ -237,21 +244,25 @@ pub struct OpcodeInfo {
 
 impl OpcodeInfo {
     /// Whether the opcode has `flag`.
+    #[inline]
     pub const fn has(&self, flag: Flag) -> bool {
         self.flags & (1 << flag as u32) != 0
     }
 
     /// The results' part of the signature.
+    #[inline]
     pub fn results(&self) -> &'static [OperandInfo] {
         &self.operands[..self.result_count]
     }
 
     /// The sources' part of the signature.
+    #[inline]
     pub fn sources(&self) -> &'static [OperandInfo] {
         &self.operands[self.result_count..]
     }
 
     /// Whether source `index` takes `neg` and `abs`, in the forms that have them.
+    #[inline]
     pub fn takes_sign_modifiers(&self, index: usize) -> bool {
         self.sources().get(index).is_some_and(|source| {
             let value = self.format.is_valu() && matches!(source.class, Class::Vsrc | Class::Ssrc);
@@ -260,6 +271,7 @@ impl OpcodeInfo {
     }
 
     /// Whether the first result is a float, and so takes `clamp` and `omod`.
+    #[inline]
     pub fn has_float_result(&self) -> bool {
         self.results().first().is_some_and(|result| result.ty.is_float())
     }
@@ -348,7 +360,8 @@ const fn row(
         column += 1;
     }
     let flags = flag_bits(format, operands, flags);
-    OpcodeInfo { mnemonic, format, operands, result_count, encodings, needs, flags, swapped }
+    let fields = operand_fields(format, operands, result_count);
+    OpcodeInfo { mnemonic, format, operands, result_count, fields, encodings, needs, flags, swapped }
 }
 
 macro_rules! define_opcodes {
@@ -385,11 +398,13 @@ scalar_rows!([vector_rows compare_rows vop3_rows matrix_rows lds_rows memory_row
 
 impl Opcode {
     /// The opcode's description.
+    #[inline]
     pub fn info(self) -> &'static OpcodeInfo {
         &TABLE[self as usize]
     }
 
     /// Its name, format and number on `target`, if that has it.
+    #[inline]
     pub fn encoding(self, target: &Target) -> Option<Encoding> {
         let info = self.info();
         info.encodings[target.generation as usize]
@@ -397,11 +412,13 @@ impl Opcode {
     }
 
     /// Whether `target` has it.
+    #[inline]
     pub fn exists(self, target: &Target) -> bool {
         self.encoding(target).is_some()
     }
 
     /// The shortest format that it has on `target`.
+    #[inline]
     pub fn format(self, target: &Target) -> Format {
         self.encoding(target).map_or(self.info().format, |encoding| encoding.format)
     }
@@ -438,6 +455,7 @@ impl Opcode {
 
     /// The opcode that gives the same results with the first two sources swapped. A target that has
     /// this one may lack that one.
+    #[inline]
     pub fn swapped(self) -> Option<Opcode> {
         if self.info().has(Flag::Commutative) { Some(self) } else { self.info().swapped }
     }

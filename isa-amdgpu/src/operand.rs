@@ -32,6 +32,7 @@ pub enum Type {
 
 impl Type {
     /// Its width in bits.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::B16 | Self::F16 => 16,
@@ -45,20 +46,24 @@ impl Type {
     }
 
     /// The registers that hold it.
+    #[inline]
     pub const fn dwords(self) -> u8 {
         self.bits().div_ceil(32) as u8
     }
 
     /// Whether it is one or two floats.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PkF16 | Self::PkF32)
     }
 
     /// The bits of it that a constant gives. The widest to take one are matrices, of which it is an element.
+    #[inline]
     const fn constant_width(self) -> u32 {
         if matches!(self, Self::PkB32 | Self::PkF32 | Self::B128 | Self::B256) { 32 } else { self.bits() }
     }
 
+    #[inline]
     fn mask(self) -> u64 {
         u64::MAX >> 64u32.saturating_sub(self.constant_width())
     }
@@ -138,11 +143,13 @@ impl Special {
 
     /// Its number among the scalar operands, where SGPRs start at 0. It is the same on every target:
     /// that gfx11 swaps `m0` and `null` is the encoder's business.
+    #[inline]
     pub const fn code(self) -> u16 {
         SPECIALS[self as usize].2
     }
 
     /// Its width.
+    #[inline]
     pub const fn dwords(self) -> u8 {
         SPECIALS[self as usize].3
     }
@@ -166,6 +173,7 @@ impl Special {
     }
 
     /// Whether it is storage, as opposed to a value that can only be an ALU source.
+    #[inline]
     pub const fn is_writable(self) -> bool {
         self.code() < FIRST_INT
     }
@@ -207,6 +215,7 @@ impl InlineFloat {
     }
 
     /// What an operand of type `ty` sees. A 16-bit integer operand sees nothing useful.
+    #[inline]
     pub fn bits(self, ty: Type) -> Option<u64> {
         let (_, half, single, double) = FLOATS[self as usize];
         match ty {
@@ -261,11 +270,13 @@ impl Operand {
     pub const NULL: Operand = Operand::Special(Special::Null);
 
     /// VCC as a lane mask: `vcc_lo` in wave32.
+    #[inline]
     pub const fn vcc(target: &Target) -> Operand {
         if target.wave_size == 32 { Operand::Special(Special::VccLo) } else { Operand::VCC }
     }
 
     /// EXEC as a lane mask: `exec_lo` in wave32.
+    #[inline]
     pub const fn exec(target: &Target) -> Operand {
         if target.wave_size == 32 { Operand::Special(Special::ExecLo) } else { Operand::EXEC }
     }
@@ -296,6 +307,7 @@ impl Operand {
     }
 
     /// The inline constant that an operand of type `ty` reads as `bits`. Bits above its width are ignored.
+    #[inline]
     pub fn inline(bits: u64, ty: Type) -> Option<Operand> {
         let unused = 64u32.checked_sub(ty.constant_width())?;
         let signed = ((bits << unused) as i64) >> unused;
@@ -306,6 +318,7 @@ impl Operand {
     }
 
     /// An inline constant if there is one, else a literal. Only 64-bit values can fail to fit.
+    #[inline]
     pub fn constant(bits: u64, ty: Type) -> Option<Operand> {
         let dword = if ty == Type::F64 { bits >> 32 } else { bits & ty.mask() };
         let literal = Operand::Literal(dword as u32);
@@ -316,11 +329,13 @@ impl Operand {
     }
 
     /// A constant for a 32-bit operand.
+    #[inline]
     pub fn b32(bits: u32) -> Operand {
         Operand::inline(bits.into(), Type::B32).unwrap_or(Operand::Literal(bits))
     }
 
     /// What an operand of type `ty` reads, if this is a constant.
+    #[inline]
     pub fn constant_bits(self, ty: Type) -> Option<u64> {
         match (self, ty) {
             (Operand::Int(value), _) => Some(value as u64 & ty.mask()),
@@ -333,6 +348,7 @@ impl Operand {
     }
 
     /// The width of a register; 0 for anything else.
+    #[inline]
     pub const fn dwords(self) -> u8 {
         match self {
             Operand::Sgpr { dwords, .. } | Operand::Vgpr { dwords, .. } | Operand::Agpr { dwords, .. } => {
@@ -344,6 +360,7 @@ impl Operand {
     }
 
     /// Whether it is a register of any kind.
+    #[inline]
     pub const fn is_register(self) -> bool {
         matches!(
             self,
@@ -352,22 +369,26 @@ impl Operand {
     }
 
     /// Whether it is in the accumulation file.
+    #[inline]
     pub const fn is_agpr(self) -> bool {
         matches!(self, Operand::Agpr { .. })
     }
 
     /// Whether it is in the vector file.
+    #[inline]
     pub const fn is_vgpr(self) -> bool {
         matches!(self, Operand::Vgpr { .. })
     }
 
     /// Whether a VALU instruction reads it over the constant bus.
+    #[inline]
     pub const fn uses_constant_bus(self) -> bool {
         matches!(self, Operand::Sgpr { .. } | Operand::Special(_) | Operand::Literal(_))
             && !matches!(self, Operand::Special(Special::Null))
     }
 
     /// The 9-bit source code.
+    #[inline]
     pub(crate) fn code(self) -> u16 {
         match self {
             Operand::Off => 0,
@@ -401,6 +422,7 @@ impl From<Special> for Operand {
 }
 
 /// Whether an operand of type `ty` can be `bits` without a literal.
+#[inline]
 pub fn is_inline_constant(bits: u64, ty: Type) -> bool {
     Operand::inline(bits, ty).is_some()
 }

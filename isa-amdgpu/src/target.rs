@@ -116,11 +116,13 @@ impl Target {
     }
 
     /// Whether the chip has `feature`.
+    #[inline]
     pub const fn has(&self, feature: Feature) -> bool {
         self.features.contains(feature)
     }
 
     /// Distinct SGPRs and literals that the VALU instruction `opcode` may read.
+    #[inline]
     pub fn constant_bus_limit_of(&self, opcode: Opcode) -> u32 {
         match opcode {
             Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64 => 1,
@@ -129,6 +131,7 @@ impl Target {
     }
 
     /// SGPRs in a lane mask such as EXEC.
+    #[inline]
     pub const fn lane_mask_dwords(&self) -> u32 {
         self.wave_size / 32
     }

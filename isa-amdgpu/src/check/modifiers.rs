@@ -135,6 +135,7 @@ impl Inst {
             .sum()
     }
 
+    #[inline]
     pub(super) fn form_fields_fit(&self, target: &Target) -> bool {
         let info = self.opcode.info();
         match self.form {

@@ -9,6 +9,7 @@ use crate::target::{AgprFile, Feature, Target};
 
 impl Inst {
     /// The width of a register in `slot`, given the other operands and the modifiers.
+    #[inline(always)]
     pub(crate) fn slot_dwords(&self, target: &Target, slot: OperandInfo) -> u8 {
         let (info, has_base) = (self.opcode.info(), || self.source_of(Class::Base) != Operand::Off);
         match (slot.class, info.format) {
@@ -31,12 +32,15 @@ impl Inst {
         slot: OperandInfo,
     ) -> Result<(), Problem> {
         let (operand, dwords) = (self.operands[index], self.slot_dwords(target, slot));
-        let allowed =
-            if dwords == 0 { operand == Operand::Off } else { self.class_allows(target, index, slot.class) };
+        let allowed = if dwords == 0 {
+            matches!(operand, Operand::Off)
+        } else {
+            self.class_allows(target, index, slot.class)
+        };
         require(allowed, Problem::Class(index))?;
         let placed = |first: u8, alignment: u32, limit: u32| {
             require(operand.dwords() == dwords, Problem::Width(index))?;
-            require(u32::from(first).is_multiple_of(alignment), Problem::Alignment(index))?;
+            require(u32::from(first) & (alignment - 1) == 0, Problem::Alignment(index))?;
             require(u32::from(first) + u32::from(dwords) <= limit, Problem::Range(index))
         };
         let halved = || self.half_bit(target, index) != 0;
@@ -45,7 +49,7 @@ impl Inst {
                 placed(first, dwords.min(4).next_power_of_two().into(), target.sgprs.addressable)
             }
             Operand::Vgpr { first, .. } | Operand::Agpr { first, .. } => {
-                let limit = if !self.form.is_long() && halved() {
+                let limit = if u16::from(first) >= HIGH_HALF && !self.form.is_long() && halved() {
                     HIGH_HALF.into()
                 } else {
                     target.vgprs.addressable
@@ -75,7 +79,8 @@ impl Inst {
 
     fn class_allows(&self, target: &Target, index: usize, class: Class) -> bool {
         let (info, operand) = (self.opcode.info(), self.operands[index]);
-        let (format, off, null) = (info.format, operand == Operand::Off, operand == Operand::NULL);
+        let (format, off, null) =
+            (info.format, matches!(operand, Operand::Off), matches!(operand, Operand::NULL));
         let scalar = match operand {
             Operand::Special(special) => special.is_writable(),
             _ => matches!(operand, Operand::Sgpr { .. }),

@@ -1,11 +1,16 @@
 //! The layouts, from the "Microcode Formats" chapters of AMD's manuals.
 
 use super::Field::*;
-use super::{Extension, Layout, Layouts, Piece, Pieces};
+use super::{Extension, Fields, Layout, Layouts, Piece, Pieces, pack_pieces};
 use crate::opcode::Format::{self, *};
 
-const fn row(format: Format, bytes: usize, mask: u32, tag: u64, pieces: Pieces) -> Layout {
-    Layout { format, carry: false, bytes, mask, tag, pieces }
+/// A macro, so that each layout has a packing function in which its pieces are constants.
+macro_rules! row {
+    ($format:expr, $bytes:expr, $mask:expr, $tag:expr, $pieces:expr) => {{
+        const PIECES: Pieces = $pieces;
+        let pack: fn(&Fields) -> u128 = |fields| pack_pieces(PIECES, fields);
+        Layout { format: $format, carry: false, bytes: $bytes, mask: $mask, tag: $tag, pieces: PIECES, pack }
+    }};
 }
 
 /// The top six bits, which tell most formats apart.
@@ -13,14 +18,14 @@ const TOP: u32 = 0xfc00_0000;
 
 #[rustfmt::skip]
 pub(super) static COMMON: &[Layout] = &[
-    row(Vop1, 4, 0xfe00_0000, 0x7e00_0000, &[&[(Src0, 0, 9, 0), (Op, 9, 8, 0), (Dst, 17, 8, 0)]]),
-    row(Vopc, 4, 0xfe00_0000, 0x7c00_0000, &[&[(Src0, 0, 9, 0), (Src1, 9, 8, 0), (Op, 17, 8, 0)]]),
-    row(Vop2, 4, 0x8000_0000, 0x0000_0000, &[&[(Src0, 0, 9, 0), (Src1, 9, 8, 0), (Dst, 17, 8, 0), (Op, 25, 6, 0)]]),
-    row(Sop1, 4, 0xff80_0000, 0xbe80_0000, &[&[(Src0, 0, 8, 0), (Op, 8, 8, 0), (Dst, 16, 7, 0)]]),
-    row(Sopc, 4, 0xff80_0000, 0xbf00_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Op, 16, 7, 0)]]),
-    row(Sopp, 4, 0xff80_0000, 0xbf80_0000, &[&[(Simm16, 0, 16, 0), (Op, 16, 7, 0)]]),
-    row(Sopk, 4, 0xf000_0000, 0xb000_0000, &[&[(Simm16, 0, 16, 0), (Dst, 16, 7, 0), (Op, 23, 5, 0)]]),
-    row(Sop2, 4, 0xc000_0000, 0x8000_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Dst, 16, 7, 0), (Op, 23, 7, 0)]]),
+    row!(Vop1, 4, 0xfe00_0000, 0x7e00_0000, &[&[(Src0, 0, 9, 0), (Op, 9, 8, 0), (Dst, 17, 8, 0)]]),
+    row!(Vopc, 4, 0xfe00_0000, 0x7c00_0000, &[&[(Src0, 0, 9, 0), (Src1, 9, 8, 0), (Op, 17, 8, 0)]]),
+    row!(Vop2, 4, 0x8000_0000, 0x0000_0000, &[&[(Src0, 0, 9, 0), (Src1, 9, 8, 0), (Dst, 17, 8, 0), (Op, 25, 6, 0)]]),
+    row!(Sop1, 4, 0xff80_0000, 0xbe80_0000, &[&[(Src0, 0, 8, 0), (Op, 8, 8, 0), (Dst, 16, 7, 0)]]),
+    row!(Sopc, 4, 0xff80_0000, 0xbf00_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Op, 16, 7, 0)]]),
+    row!(Sopp, 4, 0xff80_0000, 0xbf80_0000, &[&[(Simm16, 0, 16, 0), (Op, 16, 7, 0)]]),
+    row!(Sopk, 4, 0xf000_0000, 0xb000_0000, &[&[(Simm16, 0, 16, 0), (Dst, 16, 7, 0), (Op, 23, 5, 0)]]),
+    row!(Sop2, 4, 0xc000_0000, 0x8000_0000, &[&[(Src0, 0, 8, 0), (Src1, 8, 8, 0), (Dst, 16, 7, 0), (Op, 23, 7, 0)]]),
 ];
 
 #[rustfmt::skip]
@@ -36,18 +41,18 @@ mod shared {
         (Offset, 0, 12, 0), (Glc, 14, 1, 0), (Op, 18, 7, 0), (Address, 32, 8, 0), (Dst, 40, 8, 0), (Base, 48, 5, 2),
         (ScalarOffset, 56, 8, 0),
     ];
-    pub const RDNA_DS: Layout = row(Ds, 8, TOP, 0xd800_0000, &[DS, &[(Op, 18, 8, 0)]]);
+    pub const RDNA_DS: Layout = row!(Ds, 8, TOP, 0xd800_0000, &[DS, &[(Op, 18, 8, 0)]]);
 
     pub const fn vop3p(tag: u64) -> Layout {
-        row(Vop3p, 8, 0xff80_0000, tag, &[LONG, &[(Abs, 8, 3, 0), (OpSel, 11, 3, 0), (OpSelHi, 14, 1, 2), (Op, 16, 7, 0), (OpSelHi, 59, 2, 0)]])
+        row!(Vop3p, 8, 0xff80_0000, tag, &[LONG, &[(Abs, 8, 3, 0), (OpSel, 11, 3, 0), (OpSelHi, 14, 1, 2), (Op, 16, 7, 0), (OpSelHi, 59, 2, 0)]])
     }
 
     pub const fn vop3(tag: u64) -> Layout {
-        row(Vop3, 8, TOP, tag, &[LONG, &[(Abs, 8, 3, 0), (OpSel, 11, 4, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]])
+        row!(Vop3, 8, TOP, tag, &[LONG, &[(Abs, 8, 3, 0), (OpSel, 11, 4, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]])
     }
 
     pub const fn vop3_carry(tag: u64) -> Layout {
-        Layout { carry: true, ..row(Vop3, 8, TOP, tag, &[LONG, &[(CarryOut, 8, 7, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]]) }
+        Layout { carry: true, ..row!(Vop3, 8, TOP, tag, &[LONG, &[(CarryOut, 8, 7, 0), (Op, 16, 10, 0), (Omod, 59, 2, 0)]]) }
     }
 }
 use shared::*;
@@ -65,12 +70,12 @@ pub(super) static GFX9: Layouts = {
             vop3p(0xd380_0000),
             vop3(0xd000_0000),
             vop3_carry(0xd000_0000),
-            row(Smem, 8, TOP, 0xc000_0000, &[SMEM, &[(HasScalarOffset, 14, 1, 0), (Glc, 16, 1, 0), (HasOffset, 17, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
-            row(Ds, 8, TOP, 0xd800_0000, &[DS, &[(Op, 17, 8, 0), (Acc, 25, 1, 0)]]),
-            row(Flat, 8, 0xfc00_c000, 0xdc00_0000, &[FLAT, ACCESS]),
-            row(Scratch, 8, 0xfc00_c000, 0xdc00_4000, &[FLAT, ACCESS, BASE, &[(HasAddress, 13, 1, 0)]]),
-            row(Global, 8, 0xfc00_c000, 0xdc00_8000, &[FLAT, ACCESS, BASE]),
-            row(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Offen, 12, 1, 0), (Idxen, 13, 1, 0), (Sc1, 15, 1, 0), (Slc, 17, 1, 0), (Acc, 55, 1, 0)]]),
+            row!(Smem, 8, TOP, 0xc000_0000, &[SMEM, &[(HasScalarOffset, 14, 1, 0), (Glc, 16, 1, 0), (HasOffset, 17, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
+            row!(Ds, 8, TOP, 0xd800_0000, &[DS, &[(Op, 17, 8, 0), (Acc, 25, 1, 0)]]),
+            row!(Flat, 8, 0xfc00_c000, 0xdc00_0000, &[FLAT, ACCESS]),
+            row!(Scratch, 8, 0xfc00_c000, 0xdc00_4000, &[FLAT, ACCESS, BASE, &[(HasAddress, 13, 1, 0)]]),
+            row!(Global, 8, 0xfc00_c000, 0xdc00_8000, &[FLAT, ACCESS, BASE]),
+            row!(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Offen, 12, 1, 0), (Idxen, 13, 1, 0), (Sc1, 15, 1, 0), (Slc, 17, 1, 0), (Acc, 55, 1, 0)]]),
         ],
     }
 };
@@ -89,12 +94,12 @@ pub(super) static GFX10: Layouts = {
             vop3p(0xcc00_0000),
             vop3(0xd400_0000),
             vop3_carry(0xd400_0000),
-            row(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Dlc, 14, 1, 0), (Glc, 16, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
+            row!(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Dlc, 14, 1, 0), (Glc, 16, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
             RDNA_DS,
-            row(Flat, 8, 0xfc00_c000, 0xdc00_0000, &[FLAT, ACCESS, BASE]),
-            row(Scratch, 8, 0xfc00_c000, 0xdc00_4000, &[FLAT, ACCESS, BASE]),
-            row(Global, 8, 0xfc00_c000, 0xdc00_8000, &[FLAT, ACCESS, BASE]),
-            row(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Offen, 12, 1, 0), (Idxen, 13, 1, 0), (Dlc, 15, 1, 0), (Slc, 54, 1, 0)]]),
+            row!(Flat, 8, 0xfc00_c000, 0xdc00_0000, &[FLAT, ACCESS, BASE]),
+            row!(Scratch, 8, 0xfc00_c000, 0xdc00_4000, &[FLAT, ACCESS, BASE]),
+            row!(Global, 8, 0xfc00_c000, 0xdc00_8000, &[FLAT, ACCESS, BASE]),
+            row!(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Offen, 12, 1, 0), (Idxen, 13, 1, 0), (Dlc, 15, 1, 0), (Slc, 54, 1, 0)]]),
         ],
     }
 };
@@ -111,12 +116,12 @@ pub(super) static GFX11: Layouts = {
             vop3p(0xcc00_0000),
             vop3(0xd400_0000),
             vop3_carry(0xd400_0000),
-            row(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Dlc, 13, 1, 0), (Glc, 14, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
+            row!(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Dlc, 13, 1, 0), (Glc, 14, 1, 0), (Op, 18, 8, 0), (Offset, 32, 21, 0)]]),
             RDNA_DS,
-            row(Flat, 8, 0xfc03_0000, 0xdc00_0000, &[FLAT, ACCESS, BASE]),
-            row(Scratch, 8, 0xfc03_0000, 0xdc01_0000, &[FLAT, ACCESS, BASE, &[(HasAddress, 55, 1, 0)]]),
-            row(Global, 8, 0xfc03_0000, 0xdc02_0000, &[FLAT, ACCESS, BASE]),
-            row(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Slc, 12, 1, 0), (Dlc, 13, 1, 0), (Offen, 54, 1, 0), (Idxen, 55, 1, 0)]]),
+            row!(Flat, 8, 0xfc03_0000, 0xdc00_0000, &[FLAT, ACCESS, BASE]),
+            row!(Scratch, 8, 0xfc03_0000, 0xdc01_0000, &[FLAT, ACCESS, BASE, &[(HasAddress, 55, 1, 0)]]),
+            row!(Global, 8, 0xfc03_0000, 0xdc02_0000, &[FLAT, ACCESS, BASE]),
+            row!(Buffer, 8, TOP, 0xe000_0000, &[BUFFER, &[(Slc, 12, 1, 0), (Dlc, 13, 1, 0), (Offen, 54, 1, 0), (Idxen, 55, 1, 0)]]),
         ],
     }
 };
@@ -136,12 +141,12 @@ pub(super) static GFX12: Layouts = {
             vop3p(0xcc00_0000),
             vop3(0xd400_0000),
             vop3_carry(0xd400_0000),
-            row(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Op, 13, 6, 0), (Scope, 21, 2, 0), (Th, 23, 2, 0), (Offset, 32, 24, 0)]]),
+            row!(Smem, 8, TOP, 0xf400_0000, &[SMEM, &[(Op, 13, 6, 0), (Scope, 21, 2, 0), (Th, 23, 2, 0), (Offset, 32, 24, 0)]]),
             RDNA_DS,
-            row(Flat, 12, 0xff00_0000, 0xec00_0000, &[ACCESS, VFLAT]),
-            row(Scratch, 12, 0xff00_0000, 0xed00_0000, &[ACCESS, VFLAT, &[(HasAddress, 49, 1, 0)]]),
-            row(Global, 12, 0xff00_0000, 0xee00_0000, &[ACCESS, VFLAT]),
-            row(Buffer, 12, TOP, 0xc400_0000 | ANY_FORMAT, &[ACCESS, &[(ScalarOffset, 0, 7, 0), (Base, 41, 7, 0), (Offen, 62, 1, 0), (Idxen, 63, 1, 0)]]),
+            row!(Flat, 12, 0xff00_0000, 0xec00_0000, &[ACCESS, VFLAT]),
+            row!(Scratch, 12, 0xff00_0000, 0xed00_0000, &[ACCESS, VFLAT, &[(HasAddress, 49, 1, 0)]]),
+            row!(Global, 12, 0xff00_0000, 0xee00_0000, &[ACCESS, VFLAT]),
+            row!(Buffer, 12, TOP, 0xc400_0000 | ANY_FORMAT, &[ACCESS, &[(ScalarOffset, 0, 7, 0), (Base, 41, 7, 0), (Offen, 62, 1, 0), (Idxen, 63, 1, 0)]]),
         ],
     }
 };

@@ -241,6 +241,7 @@ impl Features {
         Features(self.0 & !Features::of(list).0)
     }
 
+    #[inline]
     pub(crate) const fn contains(self, feature: Feature) -> bool {
         self.0 >> feature as u32 & 1 != 0
     }

@@ -25,6 +25,23 @@ fn decoding_undoes_encoding() {
 }
 
 #[test]
+fn the_short_form_is_found_wherever_it_is_legal() {
+    for (target, opcodes) in samples::targets() {
+        let short =
+            Vec::from_iter(opcodes.into_iter().filter(|opcode| opcode.format(target).has_short_form()));
+        for decoded in samples::legal_instructions(target, &short) {
+            let Decoded::Single(inst @ Inst { form: Form::E32 | Form::E64, .. }) = decoded else { continue };
+            let narrow = inst.with_form(Form::E32);
+            let legal =
+                [Some(narrow), narrow.swapped()].into_iter().flatten().find(|it| it.check(target).is_ok());
+            let (expected, mut bytes) = (legal.unwrap_or(inst), Vec::new());
+            assert_eq!(inst.encode_shortest(target, &mut bytes), Ok(expected));
+            assert_eq!(bytes, bytes_of(&Decoded::Single(expected), target));
+        }
+    }
+}
+
+#[test]
 fn random_bytes_decode_to_a_legal_instruction_or_an_error() {
     let mut rng = fastrand::Rng::with_seed(2);
     for (target, _) in samples::targets() {
