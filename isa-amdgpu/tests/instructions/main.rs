@@ -13,32 +13,28 @@ fn bytes_of(inst: &Decoded, target: &Target) -> Vec<u8> {
 }
 
 #[test]
-fn decoding_undoes_encoding() {
+fn decoding_undoes_encoding_and_no_short_form_is_missed() {
     for (target, opcodes) in samples::targets() {
         for inst in samples::legal_instructions(target, &opcodes) {
             let (bytes, text) = (bytes_of(&inst, target), inst.display(target));
             assert_eq!(bytes.len(), inst.size(target), "{target} {text}");
             assert_eq!(Decoded::read(target, &bytes), Ok(inst), "{target} {text}");
             assert!(Decoded::read(target, &bytes[..bytes.len() - 1]).is_err(), "{target} {text}");
+            if let Decoded::Single(inst @ Inst { form: Form::E32 | Form::E64, .. }) = inst
+                && inst.opcode.format(target).has_short_form()
+            {
+                check_shortest(inst, target);
+            }
         }
     }
 }
 
-#[test]
-fn the_short_form_is_found_wherever_it_is_legal() {
-    for (target, opcodes) in samples::targets() {
-        let short =
-            Vec::from_iter(opcodes.into_iter().filter(|opcode| opcode.format(target).has_short_form()));
-        for decoded in samples::legal_instructions(target, &short) {
-            let Decoded::Single(inst @ Inst { form: Form::E32 | Form::E64, .. }) = decoded else { continue };
-            let narrow = inst.with_form(Form::E32);
-            let legal =
-                [Some(narrow), narrow.swapped()].into_iter().flatten().find(|it| it.check(target).is_ok());
-            let (expected, mut bytes) = (legal.unwrap_or(inst), Vec::new());
-            assert_eq!(inst.encode_shortest(target, &mut bytes), Ok(expected));
-            assert_eq!(bytes, bytes_of(&Decoded::Single(expected), target));
-        }
-    }
+fn check_shortest(inst: Inst, target: &Target) {
+    let narrow = inst.with_form(Form::E32);
+    let legal = [Some(narrow), narrow.swapped()].into_iter().flatten().find(|it| it.check(target).is_ok());
+    let (expected, mut bytes) = (legal.unwrap_or(inst), Vec::new());
+    assert_eq!(inst.encode_shortest(target, &mut bytes), Ok(expected));
+    assert_eq!(bytes, bytes_of(&Decoded::Single(expected), target));
 }
 
 #[test]
