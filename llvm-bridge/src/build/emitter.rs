@@ -17,7 +17,7 @@ use ptx2gcn_midend::analysis::Cfg;
 use ptx2gcn_midend::ir::{Block, Function, FunctionId, Location, Op, Slot, Space, Terminator, Type, Value};
 
 use super::pointers::Pointers;
-use super::{Unit, float};
+use super::{Unit, float, joins};
 use crate::error::{Error, Result};
 
 pub(super) struct Emitter<'a, 'ctx> {
@@ -94,8 +94,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 (self.phis[param], self.values[param]) = (Some(phi), Some(phi.as_basic_value()));
             }
         }
-        for &block in Cfg::of(source).reverse_postorder() {
+        let cfg = Cfg::of(source);
+        let meeting_places = joins::meeting_places(source, &cfg);
+        for &block in cfg.reverse_postorder() {
             self.builder.position_at_end(self.block(block));
+            if meeting_places.contains(block) {
+                self.call_intrinsic("llvm.amdgcn.wave.barrier", &[], &[])?;
+            }
             for &inst in &source.blocks[block].insts {
                 self.location = source[inst].location;
                 self.values[inst] = self.translate(inst)?;

@@ -6,6 +6,7 @@ mod divide;
 mod emitter;
 mod float;
 mod integer;
+mod joins;
 mod memory;
 mod pointers;
 mod rounding;
