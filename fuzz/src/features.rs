@@ -35,6 +35,12 @@ pub enum Feature {
     Recursion,
     /// Calls through pointers that differ between lanes
     FunctionPointers,
+    /// Shuffles, votes, matches and reductions within a warp
+    Warps,
+    /// Barriers that count, that have numbers, or that threads reach at different instructions
+    SpecialBarriers,
+    /// Spin locks
+    Locks,
 }
 
 /// A set of features.

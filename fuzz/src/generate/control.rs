@@ -5,6 +5,7 @@
 
 use super::Generator;
 use super::registers::{Register, Type};
+use super::warps::Members;
 use crate::Feature;
 use crate::program::Statement;
 
@@ -23,6 +24,8 @@ pub(super) struct Place {
     pub repeats: u32,
     /// Whether all threads of the block that have not ended come here together.
     pub converged: bool,
+    /// The lanes of a warp that do.
+    pub members: Option<Members>,
 }
 
 impl Place {
@@ -32,6 +35,7 @@ impl Place {
             divergence: 0,
             repeats: if is_kernel { 1 } else { MAX_REPEATS / 2 },
             converged: is_kernel,
+            members: is_kernel.then_some(Members::Warp),
         }
     }
 }
@@ -67,7 +71,7 @@ impl Generator<'_> {
     }
 
     /// Sets `%tp`.
-    fn condition(&mut self) -> String {
+    pub(super) fn condition(&mut self) -> String {
         if !self.uniform && self.chance(15) {
             // Some waves of a large block agree on these.
             return self.expand("mov.u32 %t32, %tid.x; setp.(lt|ge|eq|ne).u32 %tp, %t32, (0|1|3|32|64);");
@@ -82,14 +86,24 @@ impl Generator<'_> {
     }
 
     /// Runs `inside` one level deeper, with a scope of its own.
-    fn nested<T>(&mut self, repeats: u32, converged: bool, inside: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub(super) fn nested<T>(
+        &mut self,
+        repeats: u32,
+        converged: bool,
+        inside: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         let (outer, targets, uniform) = (self.place, self.targets.len(), self.uniform);
         if outer.depth >= MAX_DEPTH || (repeats > 1 && outer.repeats >= MAX_REPEATS) {
             return None;
         }
         let divergence = outer.divergence + u8::from(!uniform);
-        self.place =
-            Place { depth: outer.depth + 1, divergence, repeats: outer.repeats * repeats, converged };
+        self.place = Place {
+            depth: outer.depth + 1,
+            divergence,
+            repeats: outer.repeats * repeats,
+            converged,
+            members: outer.members.filter(|_| converged),
+        };
         let result = inside(self);
         (self.place, self.uniform) = (outer, uniform);
         self.targets.truncate(targets);
@@ -98,7 +112,7 @@ impl Generator<'_> {
     }
 
     /// A few statements, which use what they compute.
-    fn body(&mut self, most: usize) -> Vec<Statement> {
+    pub(super) fn body(&mut self, most: usize) -> Vec<Statement> {
         let (uniform, length) = (self.uniform, self.rng.usize(..=most));
         let mut body = Vec::new();
         while body.len() < length && (body.is_empty() || self.statements_left > 0) {

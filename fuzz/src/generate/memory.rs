@@ -41,6 +41,9 @@ const REDUCTIONS: [(&str, u32); 12] = [
     ("xor.b", 64),
 ];
 
+/// Where the common slice has the cells that locks guard.
+pub(super) const GUARDED_CELLS: usize = 16 * REDUCTIONS.len();
+
 /// [`REGION_BYTES`] of memory, aligned to 16.
 #[derive(Clone, Copy)]
 struct Region {
@@ -79,6 +82,8 @@ pub(super) fn variables(rng: &mut Rng) -> Vec<Definition> {
         ("link", ".global .align 8 .u64 link = generic(numbers);".into()),
         ("regions", format!(".shared .align 16 .b8 regions[{}];", MAX_THREADS * REGION_BYTES)),
         ("mailboxes", mailboxes),
+        ("posts", format!(".shared .align 4 .b32 posts[{MAX_THREADS}];")),
+        ("locks", ".global .align 8 .b32 locks[8];".into()),
         ("totals", format!(".shared .align 8 .b64 totals[{}];", REDUCTIONS.len())),
     ];
     variables.map(|(name, text)| Definition::new(name, text)).into()
@@ -342,9 +347,12 @@ impl Generator<'_> {
         )
     }
 
-    /// Each thread posts a value, and reads that of some thread of its block.
     pub(super) fn exchange(&mut self) -> Option<Statement> {
-        self.place.converged.then_some(())?;
+        self.place.converged.then(|| self.exchange_across("bar.sync 0;").into())
+    }
+
+    /// Each thread posts a value, and reads that of some thread of its block.
+    pub(super) fn exchange_across(&mut self, barrier: &str) -> String {
         let (post, read) = match self.has(Feature::Shared) && self.rng.bool() {
             true => (
                 "st.shared.b32 [%mailbox], <%32>;".to_owned(),
@@ -360,6 +368,6 @@ impl Generator<'_> {
         };
         let post = self.instruction(&post);
         let sender = "and.b32 %t32, <%32>, 127; mul.lo.s32 %t32, %t32, %threads; shr.u32 %t32, %t32, 7;";
-        Some((post + &self.expand(&format!("bar.sync 0; {sender} {read} bar.sync 0;"))).into())
+        post + &self.expand(&format!("{barrier} {sender} {read} {barrier}"))
     }
 }

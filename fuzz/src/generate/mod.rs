@@ -9,6 +9,8 @@ mod control;
 mod memory;
 mod registers;
 mod template;
+mod waiting;
+mod warps;
 
 use fastrand::Rng;
 
@@ -86,6 +88,14 @@ const KINDS: &[(u32, &[Feature], Maker)] = &[
     (6, &[], |g| g.jump(true)),
     (1, &[Feature::Exits], |g| g.exit()),
     (4, &[Feature::Calls], |g| g.call()),
+    (8, &[Feature::Warps], |g| g.collective()),
+    (3, &[Feature::Warps], |g| g.paired_collectives()),
+    (3, &[Feature::Warps], |g| g.parting()),
+    (2, &[Feature::Warps, Feature::Loops], |g| g.dwindling_loop()),
+    (2, &[Feature::SpecialBarriers], |g| g.barrier_reduction()),
+    (2, &[Feature::SpecialBarriers], |g| g.parted_barriers()),
+    (4, &[Feature::SpecialBarriers], |g| g.named_barriers()),
+    (2, &[Feature::Locks], |g| g.locked_update()),
 ];
 
 /// The habits of one program. Shares are in per cent.
@@ -191,6 +201,7 @@ impl<'a> Generator<'a> {
     fn function(mut self) -> Function {
         self.define_temporaries();
         self.define_memory();
+        self.define_warp_registers();
         let (name, header, ending) = match self.callees.get(self.index) {
             Some(callee) => (callee.name.clone(), callee.header(), self.receive(callee)),
             None => (KERNEL.to_owned(), self.enter_kernel(), "ret;".to_owned()),

@@ -46,16 +46,21 @@ impl Generator<'_> {
     }
 
     pub(super) fn expand(&mut self, template: &str) -> String {
+        let chosen = self.choose_alternatives(template);
+        let text = self.substitute(&chosen, ['<', '>'], Self::operand);
+        self.commit();
+        text
+    }
+
+    /// Expands all but the operands.
+    pub(super) fn choose_alternatives(&mut self, template: &str) -> String {
         let template = match template.split_once(": ") {
             Some((words, rest)) => rest.replace('#', self.pick(&Vec::from_iter(words.split(' ')))),
             None => template.to_owned(),
         };
-        let chosen = self.substitute(&template, ['(', ')'], |g, inner| {
+        self.substitute(&template, ['(', ')'], |g, inner| {
             g.pick(&Vec::from_iter(inner.split('|'))).to_owned()
-        });
-        let text = self.substitute(&chosen, ['<', '>'], Self::operand);
-        self.commit();
-        text
+        })
     }
 
     fn substitute(
