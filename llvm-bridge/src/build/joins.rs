@@ -25,5 +25,7 @@ pub(super) fn meeting_places(function: &Function, cfg: &Cfg) -> EntitySet<Block>
     }
     let is_join = |block| cfg.predecessors(block).len() > 1 && loops.headed_by(block).is_none();
     let is_involved = |block| loops.innermost(block).is_some_and(|id| involved.contains(id));
-    function.blocks.keys().filter(|&block| is_join(block) && is_involved(block)).collect()
+    let mut places = EntitySet::new();
+    places.extend(function.blocks.keys().filter(|&block| is_join(block) && is_involved(block)));
+    places
 }

@@ -69,9 +69,11 @@ impl<'ctx> Unit<'_, 'ctx> {
         global.as_pointer_value()
     }
 
+    /// In whole words, because a 16-bit atomic updates the word around it.
     fn static_shared(&self, variable: &Variable) -> PointerValue<'ctx> {
-        let ty = self.context.i8_type().array_type(variable.extent.size.max(1));
+        let ty = self.context.i8_type().array_type(variable.extent.size.max(1).next_multiple_of(4));
         let global = self.add_global(ty.into(), variable);
+        global.set_alignment(variable.extent.align.max(4));
         global.set_linkage(Linkage::Internal);
         global.set_initializer(&ty.get_undef());
         global.as_pointer_value()

@@ -253,3 +253,16 @@ fn a_free_instruction_reaches_its_phi_along_every_path() {
         exit";
     check("", body, |tid| [0, 7, 0, 9][tid as usize / 32]);
 }
+
+#[test]
+fn the_word_around_a_shared_half_belongs_to_it() {
+    let body = "half:b32 = address @half
+        store.shared.2 half, 5
+        barrier
+        word:b32 = load.shared.4.relaxed half
+        low:b32 = and word, 0xffff
+        store.global.4 data, low
+        exit";
+    let module = module("shared @half size 2 align 2", body);
+    assert_eq!(simulated(&module, OptLevel::O3, 1, &[0]), [5]);
+}
