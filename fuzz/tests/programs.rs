@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use ptx2gcn::Backend;
-use ptx2gcn_fuzz::{Features, Judge, Symptom, generate, shrink, try_seed};
+use ptx2gcn_fuzz::{Feature, Features, Judge, Symptom, generate, shrink, try_seed};
 use rayon::prelude::*;
 
 /// One chip of each kind.
@@ -61,7 +61,9 @@ fn shrinking_keeps_the_failure_and_the_meaning() {
         assert_ne!(symptom, Some(Symptom::NoReference), "{ptx}");
         symptom.is_none() && ptx.contains("brx.idx")
     };
-    let programs = (0..).map(|seed| generate(seed, Features::all()));
+    // A call is one statement, however many fields it passes.
+    let features = Features::all().filter(|feature| feature != Feature::Aggregates);
+    let programs = (0..).map(|seed| generate(seed, features));
     for program in programs.filter(|program| fails(&program.to_string())).take(3) {
         let small = shrink(program, |candidate| fails(&candidate.to_string())).to_string();
         assert!(fails(&small) && small.lines().count() < 80, "{small}");
