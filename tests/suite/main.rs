@@ -1,7 +1,8 @@
-//! The tests that are driven by data: launch files, and the table of instruction forms.
+//! The tests that are driven by data: launch files, generated kernels, and the table of instruction forms.
 //! `docs/testing.md` says how to add one.
 
 mod assembly;
+mod families;
 mod kernels;
 mod sabotage;
 mod sweeps;
@@ -25,6 +26,7 @@ fn main() -> Result<ExitCode> {
         trials.extend(kernels::trials(&case));
         trials.extend(TARGETS.iter().map(|mcpu| assembly::trial(&case, mcpu)));
     }
+    trials.extend(families::trials());
     trials.extend(sabotage::trials());
     trials.extend(sweeps::trials()?);
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())

@@ -1,22 +1,22 @@
 //! Holds the interpreter and the simulated machine code to a reference for each instruction form: what an
-//! NVIDIA GPU gave, or for a form that none has run, what the interpreter gives without optimisation.
+//! NVIDIA GPU gave, or for a form that none has run, what a plain definition gives.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
 use ptx2gcn_launch::Array;
-use xtask::sweep::{Form, OUTPUT, Recording, forms};
+use xtask::sweep::{AllValues, Form, OUTPUT, Recording, forms};
 
 use crate::{TARGETS, output, ptx2gcn, trial};
 
 /// How many differing cases a failure shows.
 const EXAMPLES: usize = 4;
 /// In the order of the columns of `differences.txt`.
-const ENGINES: &[&str] = &[
+pub const ENGINES: &[&str] = &[
     "--on=ir",
     "--on=sim",
     #[cfg(feature = "llvm")]
@@ -43,27 +43,41 @@ pub fn trials() -> Result<Vec<Trial>> {
             Ok(())
         })
     });
-    Ok(sweeps.collect())
+    let all_values = AllValues::batches(&forms()?).into_iter().map(|batch| {
+        trial(format!("all-values::{}", batch.name()), move |scratch| {
+            let (launch, expected) = (batch.write_launch(scratch)?, batch.expected()?);
+            ENGINES.iter().try_for_each(|&engine| {
+                batch.check(&results(&launch, engine, scratch)?, &expected).context(engine)
+            })
+        })
+    });
+    Ok(sweeps.chain(all_values).collect())
+}
+
+fn results(launch: &Path, engine: &str, scratch: &Path) -> Result<Array> {
+    let saved = scratch.join("saved");
+    output(ptx2gcn().arg("run").arg(launch).args([&TARGETS[0], engine, "--save"]).arg(&saved))?;
+    Ok(Array::from_npy(&fs::read(saved.join(format!("{OUTPUT}.npy")))?)?)
 }
 
 fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<Vec<String>> {
-    let (launch, saved) = (form.write_launch(scratch)?, scratch.join("saved"));
+    let launch = form.write_launch(scratch)?;
     if form.is_unsupported {
         let refusal = ptx2gcn().arg("run").arg(&launch).arg(&TARGETS[0]).output()?;
         ensure!(!refusal.status.success(), "it is supported now: remove `unsupported` from its row");
         return Ok(Vec::new());
     }
-    let run = |flags: &[&str]| {
-        output(ptx2gcn().arg("run").arg(&launch).arg(&TARGETS[0]).args(flags).arg("--save").arg(&saved))?;
-        anyhow::Ok(Array::from_npy(&fs::read(saved.join(format!("{OUTPUT}.npy")))?)?)
-    };
-    let (source, reference) = match recording.results(form)? {
-        Some(recorded) => ("the GPU", recorded),
-        None => ("ir -O0", run(&["--on=ir", "-O0"])?),
-    };
     let mut found = Vec::new();
+    let (source, reference) = match (recording.results(form)?, form.defined_results()) {
+        (Some(recorded), defined) => {
+            let difference = defined.and_then(|defined| form.differences(&defined, &recorded).pop());
+            found.extend(difference.map(|case| format!("the definition differs from the GPU: {case}")));
+            ("the GPU", recorded)
+        }
+        (None, defined) => ("the definition", defined.context("it has no recording and no definition")?),
+    };
     for (engine, known) in ENGINES.iter().zip(known_differences(form)?) {
-        let differences = form.differences(&run(&[engine])?, &reference);
+        let differences = form.differences(&results(&launch, engine, scratch)?, &reference);
         let (count, examples) =
             (differences.len(), differences[..differences.len().min(EXAMPLES)].join("; "));
         if count != known {

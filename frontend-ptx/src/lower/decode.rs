@@ -78,7 +78,7 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
         .rev()
         .flat_map(|(modifier, names)| names.iter().map(move |&name| (name, Word::Modifier(modifier))));
     let mut forms = FxHashMap::<_, Vec<_>>::default();
-    for form in FAMILIES.iter().copied().flatten() {
+    for form in FAMILIES.iter().flat_map(|&(_, forms)| forms) {
         forms.entry(form.opcode).or_default().push(form);
     }
     Tables { words: types.chain(modifiers).collect(), forms }

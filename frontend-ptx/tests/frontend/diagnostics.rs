@@ -17,6 +17,14 @@ fn each_fault_gets_one_error() {
 }
 
 #[test]
+fn a_grid_barrier_gets_one_warning_that_names_the_kernel() {
+    let source = module("", "mov.b32 r0, %envreg0; mov.b32 r1, %envreg1; mov.b32 r2, %envreg2;");
+    let warnings: Vec<_> =
+        translate(&source).unwrap().warnings.into_iter().map(|warning| warning.message).collect();
+    assert_eq!(warnings, ["the kernel `k` traps if it synchronises its whole grid"]);
+}
+
+#[test]
 fn one_run_reports_independent_faults_in_order() {
     let items = ".func f() {\n\tmov.b32 nothing, 0;\n}\n.const .f32 scale = 2;";
     let body = "\tadd.u32 r0, r1, 1\n\tsub.u32 r0, d1, 1;\n\tld.u32 r0, [io;\n\tmapa.u64 d0, d0, 1;";

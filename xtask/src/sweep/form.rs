@@ -23,13 +23,15 @@ pub(super) struct StatedError {
 /// One instruction with all its modifiers and operand types.
 #[derive(Clone, Debug)]
 pub struct Form {
-    /// The opcode, then any literals, then `carry` if the flag is recorded, joined by commas.
+    /// The opcode, then any literals and operands with affixes, then `carry` if the flag is recorded, joined by commas.
     pub name: String,
     /// The compiler must refuse it, for now.
     pub is_unsupported: bool,
     pub(super) opcode: String,
     pub(super) destination: Type,
     pub(super) sources: Vec<Source>,
+    /// What precedes and follows each operand, from the destination on: `-`, and selectors such as `.b0`.
+    pub(super) affixes: Vec<(bool, String)>,
     pub(super) records_carry: bool,
     pub(super) error: StatedError,
 }
@@ -48,6 +50,13 @@ fn expand_braces(row: &str) -> Vec<String> {
     choices.split(',').flat_map(|choice| expand_braces(&format!("{before}{choice}{after}"))).collect()
 }
 
+/// Whether an operand is negated, its type, and its selector with the dot.
+fn split_affixes(word: &str) -> (bool, &str, &str) {
+    let rest = word.trim_start_matches('-');
+    let (name, selector) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
+    (rest != word, name, selector)
+}
+
 impl Form {
     fn parse(row: &str) -> Result<Self> {
         let (instruction, options) = row.split_once('|').unwrap_or((row, ""));
@@ -56,18 +65,23 @@ impl Form {
             bail!("expected an opcode and a destination")
         };
         let suffix = |from_end| opcode.rsplit('.').nth(from_end).and_then(Type::by_name);
-        let ty = |word| match word {
+        let ty = |word| match split_affixes(word).1 {
             "T" => suffix(0),
             "D" => suffix(1),
             "W" => suffix(0).map(|ty| Type::Integer { bits: 2 * ty.register_bits() }),
-            _ => Type::by_name(word),
+            name => Type::by_name(name),
         };
-        let is_literal = |word: &str| word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        let is_literal = |word: &str| split_affixes(word).1.starts_with(|c: char| c.is_ascii_digit());
+        let all_operands = || [destination].into_iter().chain(operands.iter().copied());
         let mut form = Self {
             name: opcode.to_owned(),
             opcode: opcode.to_owned(),
             destination: ty(destination).context("unknown type")?,
             sources: Vec::new(),
+            affixes: all_operands()
+                .map(split_affixes)
+                .map(|(minus, _, selector)| (minus, selector.into()))
+                .collect(),
             records_carry: false,
             is_unsupported: false,
             error: StatedError::default(),
@@ -78,7 +92,8 @@ impl Form {
                 false => Source::Register(ty(word).context("unknown type")?),
             });
         }
-        form.name.extend(operands.iter().filter(|word| is_literal(word)).map(|word| format!(",{word}")));
+        let telling = all_operands().filter(|word| is_literal(word) || split_affixes(word).1 != *word);
+        form.name.extend(telling.map(|word| format!(",{word}")));
         for option in options.split_whitespace() {
             match option.split_once('=') {
                 None if option == "carry" => form.records_carry = true,
@@ -98,6 +113,10 @@ impl Form {
     /// The opcode without its modifiers.
     pub fn mnemonic(&self) -> &str {
         self.opcode.split('.').next().unwrap_or_default()
+    }
+
+    pub(super) fn has(&self, modifier: &str) -> bool {
+        self.opcode.split('.').skip(1).any(|word| word == modifier)
     }
 
     pub(super) fn reads_carry(&self) -> bool {

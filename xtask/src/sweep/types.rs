@@ -3,11 +3,14 @@
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
+    /// The width of the exponent.
     pub exponent_bits: u32,
+    /// The width of the fraction, without its leading one.
     pub fraction_bits: u32,
 }
 
-const fn format(exponent_bits: u32, fraction_bits: u32) -> Format {
+/// The format with these widths.
+pub const fn format(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format { exponent_bits, fraction_bits }
 }
 
@@ -16,25 +19,50 @@ pub const F32: Format = format(8, 23);
 const E4M3: Format = format(4, 3);
 
 impl Format {
+    /// The whole width.
     pub fn bits(self) -> u32 {
         1 + self.exponent_bits + self.fraction_bits
     }
 
-    pub fn bias(self) -> i64 {
+    pub(super) fn bias(self) -> i64 {
         (1 << (self.exponent_bits - 1)) - 1
     }
 
-    pub fn sign(self) -> u64 {
+    pub(super) fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
-    pub fn infinity(self) -> u64 {
+    pub(super) fn infinity(self) -> u64 {
         ones(self.exponent_bits) << self.fraction_bits
     }
 
-    pub fn is_nan(self, bits: u64) -> bool {
+    pub(super) fn is_nan(self, bits: u64) -> bool {
         let magnitude = bits & !self.sign();
         if self == E4M3 { magnitude == 0x7f } else { magnitude > self.infinity() }
+    }
+
+    /// The number that some bits stand for.
+    pub fn decode(self, bits: u64) -> f64 {
+        match bits & !self.sign() {
+            _ if self.is_nan(bits) => f64::NAN,
+            magnitude if magnitude == self.infinity() && self != E4M3 => self.value(bits) * f64::INFINITY,
+            _ => self.value(bits),
+        }
+    }
+
+    /// The bits of a number. `round` takes a number of last places to a whole one.
+    pub fn encode(self, value: f64, round: fn(f64) -> f64) -> u64 {
+        let sign = if value.is_sign_negative() { self.sign() } else { 0 };
+        if self.bits() == 64 {
+            return value.to_bits();
+        } else if !value.is_finite() {
+            return sign | if value.is_nan() { self.sign() - 1 } else { self.infinity() };
+        }
+        let exponent = ((value.abs().to_bits() >> 52) as i64 - 1023 + self.bias()).max(1);
+        let places = round(value * ((self.bias() + i64::from(self.fraction_bits) - exponent) as f64).exp2());
+        let magnitude = (((exponent - 1) as u64) << self.fraction_bits) + places.abs() as u64;
+        let stays_finite = round(0.75f64.copysign(value)) == 0.0;
+        sign | magnitude.min(self.infinity() - u64::from(stays_finite))
     }
 
     /// The value of the last place of a finite number.
@@ -83,7 +111,7 @@ impl Type {
             "bf16" => float(format(8, 7)),
             "f32" => float(F32),
             "f64" => float(format(11, 52)),
-            _ => Self::Integer { bits: name.strip_prefix(['u', 's', 'b'])?.parse().ok()? },
+            _ => Self::Integer { bits: scalar.strip_prefix(['u', 's', 'b'])?.parse().ok()? },
         })
     }
 

@@ -1,4 +1,4 @@
-//! Whether results agree with a recording.
+//! Whether results agree with a recording or a reference.
 
 use ptx2gcn_launch::Array;
 
@@ -33,7 +33,7 @@ impl Form {
         }
     }
 
-    fn agree(&self, got: u64, recorded: u64) -> bool {
+    pub(super) fn agree(&self, got: u64, recorded: u64) -> bool {
         let Type::Float { format, lanes } = self.output_type() else { return got == recorded };
         let lane = |bits: u64, lane: u32| bits >> (lane * format.bits()) & ones(format.bits());
         (0..lanes).all(|n| floats_agree(format, self.error, lane(got, n), lane(recorded, n)))

@@ -78,8 +78,8 @@ fn update(l: &mut Lowerer, inst: &Inst, address: &Operand, operands: &[&Operand]
         let piece_bits = ty.bits().max(32);
         for (index, terms) in (0..).zip(args.chunks((piece_bits / ty.bits()) as usize)) {
             let access = relaxed(pointer.advanced(4 * index).access(piece_bits / 8), scope);
-            let term = e.pack(terms, ty.bits());
-            let found = retry(e, access, pointer.base, |e, found| match ty {
+            let (term, guess) = (e.pack(terms, ty.bits()), e.load(access, pointer.base));
+            let found = retry(e, access, pointer.base, guess, |e, found| match ty {
                 Type::F32 | Type::F64 => sum(e, ty, pointer, [found, term]),
                 _ => e.per_lane(Type::F16x2, &[found, term], |e, pair| {
                     combine_halves(e, inst, [pair[0], pair[1]])
@@ -117,15 +117,16 @@ fn operation(inst: &Inst) -> AtomicOp {
 
 /// A compare-and-swap loop, which gives the old value. Some thread succeeds in every round, so it needs no
 /// fair scheduling; the midend knows the loop by its exit test.
-pub(super) fn retry(
+fn retry(
     e: &mut Emitter,
     access: Access,
     base: Value,
+    guess: Value,
     updated: impl FnOnce(&mut Emitter, Value) -> Value,
 ) -> Value {
     let ty = access.value_type();
-    let (expected, first) = (e.ssa.declare(ty), e.load(access, base));
-    e.write(expected, first);
+    let expected = e.ssa.declare(ty);
+    e.write(expected, guess);
     let again = e.function.add_block();
     e.fall_into(again);
     let old = e.read(expected);
@@ -148,7 +149,9 @@ fn update_half(e: &mut Emitter, inst: &Inst, pointer: Pointer, scope: Scope, arg
         let shifted = e.int(IntOp::ShrU, word, position);
         e.extract(shifted, ir::Type::B16, 0)
     };
-    let found = retry(e, relaxed(Access::new(pointer.space, 4), scope), base, |e, word| {
+    // The word may overhang the end of its buffer, which only a compare-and-swap is allowed to do.
+    let guess = e.word(0);
+    let found = retry(e, relaxed(Access::new(pointer.space, 4), scope), base, guess, |e, word| {
         let old = half_of(e, word);
         let new = if inst.has(CAS) {
             let matches = e.compare(IntCond::Eq, old, args[0]);

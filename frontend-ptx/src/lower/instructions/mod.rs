@@ -13,6 +13,8 @@ mod float;
 mod format;
 mod hints;
 mod integer;
+#[cfg(test)]
+mod manual;
 mod matrix;
 mod memory;
 mod moves;
@@ -24,27 +26,28 @@ mod warp;
 
 use super::form::Form;
 
-pub(super) const FAMILIES: &[&[Form]] = &[
-    integer::FORMS,
-    bits::FORMS,
-    float::FORMS,
-    approx::FORMS,
-    compare::FORMS,
-    convert::FORMS,
-    moves::FORMS,
-    memory::FORMS,
-    atomic::FORMS,
-    barrier::FORMS,
-    warp::FORMS,
-    asynchronous::FORMS,
-    matrix::transfer::FORMS,
-    matrix::mma::FORMS,
-    matrix::wmma::FORMS,
-    hints::FORMS,
-    control::FORMS,
-    stack::FORMS,
-    scalar_video::FORMS,
-    video::FORMS,
+/// The tables, under their headings in the manual.
+pub(super) const FAMILIES: &[(&str, &[Form])] = &[
+    ("Integers", integer::FORMS),
+    ("Bits", bits::FORMS),
+    ("Floats", float::FORMS),
+    ("Approximations", approx::FORMS),
+    ("Comparison and selection", compare::FORMS),
+    ("Conversion", convert::FORMS),
+    ("Moves and addresses", moves::FORMS),
+    ("Loads and stores", memory::FORMS),
+    ("Atomics and fences", atomic::FORMS),
+    ("Barriers", barrier::FORMS),
+    ("Warps", warp::FORMS),
+    ("Asynchronous copies and barrier objects", asynchronous::FORMS),
+    ("Matrix transfers", matrix::transfer::FORMS),
+    ("Matrix products in registers", matrix::mma::FORMS),
+    ("Matrix products of opaque fragments", matrix::wmma::FORMS),
+    ("Control", control::FORMS),
+    ("Stack", stack::FORMS),
+    ("Scalar video", scalar_video::FORMS),
+    ("SIMD video", video::FORMS),
+    ("Hints, which have no effect", hints::FORMS),
 ];
 
 /// The rest of PTX, by family, so that it is refused by name. An entry is an opcode, with a modifier if
