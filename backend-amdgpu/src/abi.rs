@@ -199,7 +199,8 @@ impl Interface {
         let mut seed =
             |enabled: bool, dwords| function.vars.tuple(File::Scalar, if enabled { dwords } else { 0 });
         let mut descriptor = seed(self.inputs.private_segment_buffer, 2);
-        descriptor.extend(self.descriptor.iter().skip(2).take(descriptor.len()).copied());
+        descriptor
+            .extend(self.descriptor.iter().skip(2).filter(|_| self.inputs.private_segment_buffer).copied());
         let (flat_scratch, wave_offset) =
             (seed(self.inputs.flat_scratch_init, 2), seed(self.inputs.flat_scratch_init, 1));
         let user =

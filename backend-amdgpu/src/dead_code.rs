@@ -1,7 +1,8 @@
 //! Removes the instructions and parameters whose results nothing needs.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx2gcn_isa_amdgpu::Flag;
+use ptx2gcn_midend::analysis::table;
 
 use crate::mir::{Block, Condition, Function, Inst, Terminator, Var, Word};
 
@@ -13,11 +14,13 @@ enum Definition {
 
 pub fn remove_dead_code(function: &mut Function) {
     let cfg = function.cfg();
-    let mut definitions: SecondaryMap<Var, Option<Definition>> = SecondaryMap::new();
-    let mut needed: SecondaryMap<Block, Vec<bool>> = SecondaryMap::new();
+    let mut definitions: SecondaryMap<Var, Option<Definition>> = table(function.vars.watermark().index());
+    // The instructions of all blocks in one row, and where each block starts in it.
+    let (mut needed, mut starts) = (Vec::new(), Vec::with_capacity(function.blocks.len()));
     let mut pending = Vec::new();
     for (block, data) in function.blocks.iter() {
-        needed[block] = vec![false; data.insts.len()];
+        starts.push(needed.len());
+        needed.resize(needed.len() + data.insts.len(), false);
         for (index, var) in vars(&data.params).enumerate() {
             definitions[var] = Some(Definition::Param(block, index));
         }
@@ -30,9 +33,15 @@ pub fn remove_dead_code(function: &mut Function) {
     let scc_writer = |block, insts: &[Inst]| {
         insts.iter().rposition(Inst::writes_scc).map(|index| Definition::Inst(block, index))
     };
-    let mut live = EntitySet::new();
+    let mut live = vec![false; function.vars.count()];
     let mut read = |words: &[Word], pending: &mut Vec<_>| {
-        pending.extend(vars(words).filter(|&var| live.insert(var)).filter_map(|var| definitions[var]));
+        for var in vars(words) {
+            if !std::mem::replace(&mut live[var.number() as usize], true)
+                && let Some(definition) = definitions[var]
+            {
+                pending.push(definition);
+            }
+        }
     };
     for (block, data) in function.blocks.iter() {
         match &data.terminator {
@@ -43,7 +52,9 @@ pub fn remove_dead_code(function: &mut Function) {
     }
     while let Some(definition) = pending.pop() {
         match definition {
-            Definition::Inst(block, index) if !std::mem::replace(&mut needed[block][index], true) => {
+            Definition::Inst(block, index)
+                if !std::mem::replace(&mut needed[starts[block.index()] + index], true) =>
+            {
                 let insts = &function.blocks[block].insts;
                 read(insts[index].uses(), &mut pending);
                 if insts[index].has(Flag::ReadsScc) {
@@ -59,10 +70,11 @@ pub fn remove_dead_code(function: &mut Function) {
         }
     }
 
+    let mut is_needed = needed.iter();
     for block in function.blocks.keys() {
-        let mut is_needed = needed[block].iter();
         function.blocks[block].insts.retain(|_| is_needed.next() == Some(&true));
-        let is_live: Vec<_> = vars(&function.blocks[block].params).map(|var| live.contains(var)).collect();
+        let is_live: Vec<_> =
+            vars(&function.blocks[block].params).map(|var| live[var.number() as usize]).collect();
         let keep_live = |words: &mut Vec<Word>| {
             let mut is_live = is_live.iter();
             words.retain(|_| is_live.next() == Some(&true));

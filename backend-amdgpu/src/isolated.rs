@@ -7,7 +7,7 @@ use ptx2gcn_midend::text::ParseError;
 
 use crate::mir::{self, File, Parsed, Reg};
 use crate::pipeline::SPARE_SGPRS;
-use crate::regalloc::{self, Budget};
+use crate::regalloc::{self, Budget, Liveness};
 use crate::{dead_code, late, schedule};
 
 type Result<T = ()> = std::result::Result<T, ParseError>;
@@ -25,7 +25,7 @@ impl MachinePass {
     #[rustfmt::skip]
     pub const ALL: &[Self] = &[
         Self { name: "dead-code", run: |f, _| selected(f).map(dead_code::remove_dead_code) },
-        Self { name: "schedule", run: |f, on| selected(f).map(|f| schedule::hoist_loads(f, on.budget(File::Vector))) },
+        Self { name: "schedule", run: |f, on| selected(f).map(|f| on.schedule(f)) },
         Self { name: "allocate-vgprs", run: |f, on| on.allocate(f, File::Vector) },
         Self { name: "check-vgprs", run: |f, _| check(f, File::Vector) },
         Self { name: "allocate-sgprs", run: |f, on| f.verify_wave_graph().and_then(|()| on.allocate(f, File::Scalar)) },
@@ -61,6 +61,11 @@ impl<'a> Machine<'a> {
         Ok(output)
     }
 
+    fn schedule(&self, function: &mut crate::mir::Function) {
+        let mut liveness = Liveness::compute(function, &function.cfg(), File::Vector);
+        schedule::hoist_loads(function, &mut liveness, self.budget(File::Vector));
+    }
+
     fn budget(self, file: File) -> Budget<'a> {
         let available = match file {
             File::Vector => self.target.vgpr_budget(1),
@@ -73,7 +78,9 @@ impl<'a> Machine<'a> {
     fn allocate(self, parsed: &mut Parsed<'_>, file: File) -> Result {
         parsed.verify_graph()?;
         parsed.verify_unallocated(file)?;
-        regalloc::allocate(&mut parsed.function, self.budget(file)).ok_or_else(|| {
+        let cfg = parsed.function.cfg();
+        let liveness = Liveness::compute(&mut parsed.function, &cfg, file);
+        regalloc::allocate(&mut parsed.function, &cfg, liveness, self.budget(file)).ok_or_else(|| {
             refusal(parsed, "an instruction of this function needs more registers than there are")
         })?;
         check(parsed, file)

@@ -196,7 +196,9 @@ impl Wave<'_> {
         if self.waited_at.contains(block) && Some(block) != self.exit {
             self.resume(block);
         }
-        self.function.blocks[self.current].insts.extend(data.insts);
+        let insts = &mut self.function.blocks[self.current].insts;
+        let before = std::mem::replace(insts, data.insts);
+        insts.splice(..0, before);
 
         let first_waiting = self.sweep.first_waiting();
         self.sweep.leave(data.terminator.successors(), parts_lanes(&data.terminator));

@@ -3,6 +3,7 @@
 use ptx2gcn_isa_amdgpu::object::{Argument, ArgumentKind, FloatMode, Kernel};
 use ptx2gcn_isa_amdgpu::target::MatrixKind;
 use ptx2gcn_isa_amdgpu::{Feature, OffsetRange, Opcode, Target};
+use ptx2gcn_midend::analysis::Cfg;
 use ptx2gcn_midend::ir::{self, Element, KernelInfo, Location, MatrixUnit, WARP_SIZE};
 use ptx2gcn_midend::pipeline::{Capabilities, Observer, OptLevel, Pipeline};
 
@@ -11,7 +12,7 @@ use crate::emit::{Code, Emitter};
 use crate::late::Frame;
 use crate::mir::{File, Function, Inst, Op, Reg};
 use crate::program::{Program, Unit};
-use crate::regalloc::{self, Budget, Usage};
+use crate::regalloc::{self, Budget, Liveness, Usage};
 use crate::{Error, dead_code, late, linearize, schedule, scratch, select};
 
 /// With fewer registers than these, the widest instructions might not fit.
@@ -103,6 +104,23 @@ fn past_shift_amounts(function: &Function) -> usize {
     };
     let amounts = function.insts().filter(is_shift).filter_map(|shift| shift.uses()[0].reg());
     amounts.filter(|reg| reg.file() == File::Vector).map(|reg| reg.index() + 2).max().unwrap_or(0)
+}
+
+fn allocate_file(
+    function: &mut Function,
+    cfg: &Cfg,
+    liveness: Liveness,
+    budget: Budget<'_>,
+    observer: &mut Observer<'_>,
+) -> Result<Usage, Error> {
+    let pass = if budget.file == File::Vector { "allocate-vgprs" } else { "allocate-sgprs" };
+    let usage = regalloc::allocate(function, cfg, liveness, budget)
+        .ok_or_else(|| Error::Internal { pass, problem: "ran out of registers or spill slots".into() })?;
+    observer.after(pass, function)?;
+    if observer.verifies() {
+        regalloc::check(function, budget.file).map_err(|problem| Error::Internal { pass, problem })?;
+    }
+    Ok(usage)
 }
 
 impl Backend<'_> {
@@ -219,12 +237,14 @@ impl Backend<'_> {
         let context = if interface.caller.is_some() { program.context } else { program.launch };
         interface.declare_vector_inputs(&mut function, target, context);
         observer.after("select", &function)?;
+        let (cfg, budget) = (&unit.uniformity.cfg, Budget { target, file: File::Vector, limit: vgprs });
+        let mut liveness = Liveness::compute(&mut function, cfg, File::Vector);
         if self.midend.level > OptLevel::O0 {
-            schedule::hoist_loads(&mut function, Budget { target, file: File::Vector, limit: vgprs });
+            schedule::hoist_loads(&mut function, &mut liveness, budget);
             observer.after("schedule", &function)?;
         }
 
-        let vector = self.allocate_file(&mut function, File::Vector, vgprs, "allocate-vgprs", observer)?;
+        let vector = allocate_file(&mut function, cfg, liveness, budget, observer)?;
         let spill_area = interface.frame_bytes.next_multiple_of(4);
         interface.frame_bytes = spill_area + 4 * vector.slots as u64;
         self.require_scratch(interface.frame_bytes, unit.source.location)?;
@@ -238,7 +258,15 @@ impl Backend<'_> {
         observer.after("linearize", &function)?;
 
         let sgprs = self.limit(target.sgprs.usable - SPARE_SGPRS as u32, FEWEST_SGPRS);
-        let scalar = self.allocate_file(&mut function, File::Scalar, sgprs, "allocate-sgprs", observer)?;
+        let cfg = function.cfg();
+        let liveness = Liveness::compute(&mut function, &cfg, File::Scalar);
+        let scalar = allocate_file(
+            &mut function,
+            &cfg,
+            liveness,
+            Budget { target, file: File::Scalar, limit: sgprs },
+            observer,
+        )?;
         Ok(Allocated {
             function,
             interface,
@@ -246,23 +274,6 @@ impl Backend<'_> {
             scalar,
             wave_registers: scalar.slots.div_ceil(target.wave_size as usize),
         })
-    }
-
-    fn allocate_file(
-        &self,
-        function: &mut Function,
-        file: File,
-        limit: usize,
-        pass: &'static str,
-        observer: &mut Observer<'_>,
-    ) -> Result<Usage, Error> {
-        let usage = regalloc::allocate(function, Budget { target: self.target, file, limit })
-            .ok_or_else(|| Error::Internal { pass, problem: "ran out of registers or spill slots".into() })?;
-        observer.after(pass, function)?;
-        if observer.verifies() {
-            regalloc::check(function, file).map_err(|problem| Error::Internal { pass, problem })?;
-        }
-        Ok(usage)
     }
 
     /// Places the spilled SGPRs and the frames, and gives the scratch bytes of one lane.

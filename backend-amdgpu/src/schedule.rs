@@ -8,7 +8,7 @@ use ptx2gcn_isa_amdgpu::{Flag, Format};
 use ptx2gcn_midend::ir::Ordering;
 use smallvec::SmallVec;
 
-use crate::mir::{File, Function, Inst, Var, Word};
+use crate::mir::{Block, File, Function, Inst, Var, Word};
 use crate::regalloc::{Budget, Liveness};
 
 /// How many instructions one load may pass, which keeps the pass linear.
@@ -18,10 +18,13 @@ const LONGEST_CHAIN: usize = 12;
 /// Left free, since tuples do not pack perfectly.
 const SLACK: usize = 2;
 
-pub fn hoist_loads(function: &mut Function, budget: Budget<'_>) {
-    let liveness = Liveness::compute(function, &function.cfg(), File::Vector);
+/// Keeps `liveness`, which is that of the VGPRs, up to date.
+pub fn hoist_loads(function: &mut Function, liveness: &mut Liveness, budget: Budget<'_>) {
     let limit = budget.round_up(liveness.max_pressure).saturating_sub(SLACK);
-    for (block, data) in function.blocks.iter_mut() {
+    let has_load = |&block: &Block| function.blocks[block].insts.iter().any(is_plain_load);
+    let blocks: Vec<_> = function.blocks.keys().filter(has_load).collect();
+    for &block in &blocks {
+        let data = &mut function.blocks[block];
         let mut live =
             liveness.live_in[block].len() + data.params.iter().filter(|param| param.is_vector()).count();
         let mut pressure = Vec::with_capacity(data.insts.len());
@@ -35,6 +38,7 @@ pub fn hoist_loads(function: &mut Function, budget: Budget<'_>) {
             }
         }
     }
+    liveness.measure(function, blocks);
 }
 
 /// How many VGPRs an instruction fills, and how many it frees.

@@ -74,7 +74,7 @@ pub fn set_up(target: &Target, seeds: &Seeds<'_>, descriptor: &[Word], vars: &mu
                 write.mods.simm16 = HwReg { id, offset: 0, bits: 32 }.pack();
                 write
             };
-            let writes = [HwReg::FLAT_SCR_LO, HwReg::FLAT_SCR_HI].into_iter().zip(&sum).map(write);
+            let writes = [HwReg::FLAT_SCR_LO, HwReg::FLAT_SCR_HI].into_iter().zip(sum.iter()).map(write);
             add_wave_offset(&sum, seeds.flat_scratch).into_iter().chain(writes).collect()
         }
         ScratchSetup::BufferOnly => {

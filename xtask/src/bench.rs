@@ -5,7 +5,9 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use wait4::Wait4;
 
+use crate::shapes::SHAPES;
 use crate::{cargo, run};
 
 /// Each file counts with the fastest of this many runs.
@@ -37,12 +39,50 @@ impl Measurement {
     }
 }
 
-pub fn files(paths: &[PathBuf]) -> Result<()> {
+/// Builds the command, unless `PTX2GCN` names one.
+fn release_binary() -> Result<PathBuf> {
+    if let Some(given) = std::env::var_os("PTX2GCN") {
+        return Ok(given.into());
+    }
     let target =
         std::env::var_os("CARGO_TARGET_DIR").map_or(xtask::workspace().join("target"), PathBuf::from);
     run(cargo(&["build", "--quiet", "--release", "--package", "ptx2gcn", "--target-dir"]).arg(&target))?;
-    let (binary, folder) = (target.join("release/ptx2gcn"), tempfile::tempdir()?);
+    Ok(target.join("release/ptx2gcn"))
+}
 
+pub fn scaling(keep: Option<&PathBuf>) -> Result<()> {
+    let (binary, scratch) = (release_binary()?, tempfile::tempdir()?);
+    let folder = keep.map_or(scratch.path(), PathBuf::as_path);
+    println!("   size       ms      MiB   time and memory against a tenth of the size");
+    for shape in SHAPES {
+        let cost = |size| {
+            let ptx = folder.join(format!("{}-{size}.ptx", shape.name.replace(' ', "-")));
+            std::fs::write(&ptx, (shape.generate)(size))?;
+            let runs = (0..3).map(|_| resources(&binary, &ptx, &scratch.path().join("out.hsaco")));
+            runs.collect::<Result<Vec<_>>>()?.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("no run")
+        };
+        let ((small_time, small_memory), (time, memory)) = (cost(shape.size / 10)?, cost(shape.size)?);
+        let (time_ratio, memory_ratio) = (time / small_time, memory / small_memory);
+        println!(
+            "{:7} {time:8.0} {memory:8.0} {time_ratio:6.1}x {memory_ratio:5.1}x  {}",
+            shape.size, shape.name
+        );
+    }
+    Ok(())
+}
+
+/// The processor milliseconds and the peak MiB of one compile.
+fn resources(binary: &Path, ptx: &Path, out: &Path) -> Result<(f64, f64)> {
+    let used = Command::new(binary).args(["-mcpu=gfx900", "-j1", "-o"]).args([out, ptx]).spawn()?.wait4()?;
+    ensure!(used.status.success(), "{} does not compile", ptx.display());
+    Ok((
+        (used.rusage.utime + used.rusage.stime).as_secs_f64() * 1e3,
+        used.rusage.maxrss as f64 / f64::from(1 << 20),
+    ))
+}
+
+pub fn files(paths: &[PathBuf]) -> Result<()> {
+    let (binary, folder) = (release_binary()?, tempfile::tempdir()?);
     let mut total = Measurement::default();
     println!("instructions         ms   per second  file");
     for path in paths {

@@ -7,6 +7,7 @@ mod cuda;
 mod examples;
 mod install;
 mod record;
+mod shapes;
 mod test;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ usage: cargo xtask TASK
   test-install [DIR]        only the tests that install and package the project; DIR keeps their builds
   update-checks [NAME]      regenerate the checks of the FileCheck tests that are marked as generated
   bench FILES               print the compile speed of PTX files, and the time of each pass
+  bench-scaling [DIR]       print how time and memory grow with a program's size; DIR keeps the programs
   examples                  regenerate the examples' PTX (needs nvcc) and data
   containers                regenerate the fatbins and libraries of the tests (needs nvcc)
   write-sweeps DIR          write the kernel and launch file of each instruction form
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         ("test", _) => test::all(rest),
         ("update-checks", [] | [_]) => test::update_checks(rest),
         ("bench", [_, ..]) => bench::files(&paths),
+        ("bench-scaling", [] | [_]) => bench::scaling(paths.first()),
         ("examples", []) => examples::regenerate(),
         ("containers", []) => containers::regenerate(),
         ("test-install", [] | [_]) => install::test(paths.first()),

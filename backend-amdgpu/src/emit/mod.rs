@@ -5,9 +5,10 @@ mod trap;
 
 use std::fmt::Write;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use ptx2gcn_isa_amdgpu::object::Fixup;
 use ptx2gcn_isa_amdgpu::{self as isa, Class, Modifiers, Opcode, Operand, OperandInfo, Special, Target};
+use ptx2gcn_midend::analysis::table;
 use ptx2gcn_midend::ir::{Location, Module, VariableId};
 
 use self::jumps::{Jump, Kind, LONG_JUMP_SIZE, jumps, relax};
@@ -41,7 +42,8 @@ pub struct Emitter<'a> {
 impl Emitter<'_> {
     pub fn emit(mut self, function: &Function) -> Result<Code, Error> {
         // Bodies are encoded first, since the jumps between them depend on their sizes.
-        let (mut bodies, mut sizes, mut exits) = (Vec::new(), SecondaryMap::new(), SecondaryMap::new());
+        let (mut bodies, mut sizes, mut exits) =
+            (vec![self.code.end()], table(function.blocks.len()), table(function.blocks.len()));
         for (block, data) in function.blocks.iter() {
             data.insts.iter().try_for_each(|inst| self.inst(inst))?;
             match data.terminator {
@@ -51,18 +53,21 @@ impl Emitter<'_> {
                 }
                 _ => {}
             }
-            (sizes[block], exits[block]) = (self.code.bytes.len(), jumps(block, &data.terminator));
-            bodies.push(std::mem::take(&mut self.code));
+            (sizes[block], exits[block]) =
+                (self.code.bytes.len() - bodies[block.index()].bytes, jumps(block, &data.terminator));
+            bodies.push(self.code.end());
         }
+        let unlinked = std::mem::take(&mut self.code);
+        (self.code.sgprs, self.code.uses_vcc) = (unlinked.sgprs, unlinked.uses_vcc);
         let offsets = relax(self.target, &sizes, &mut exits);
-        let mut is_target = SecondaryMap::new();
+        let mut is_target = table(function.blocks.len());
         exits.values().flatten().for_each(|jump| is_target[jump.target] = true);
 
-        for (block, body) in function.blocks.keys().zip(bodies) {
+        for (block, ends) in function.blocks.keys().zip(bodies.windows(2)) {
             if let Some(label) = self.label(block).filter(|_| is_target[block]) {
                 _ = writeln!(self.code.text, "{label}:");
             }
-            self.code.append(body);
+            self.code.append(&unlinked, ends[0], ends[1]);
             exits[block].iter().try_for_each(|jump| self.jump(jump, offsets[jump.target]))?;
         }
         Ok(self.code)
@@ -87,8 +92,12 @@ impl Emitter<'_> {
                     encoded.operands[index] =
                         operand.ok_or_else(|| internal(format!("`{inst}` has an illegal operand")))?;
                 }
-                let shortest = self.accumulating(&encoded).map_or_else(|| encoded.shortest(self.target), Ok);
-                self.push(shortest.map_err(|error| internal(format!("`{inst}`: {error}")))?, None)
+                let (target, bytes) = (self.target, &mut self.code.bytes);
+                let short = accumulating(target, &encoded)
+                    .and_then(|short| short.encode_shortest(target, bytes).ok());
+                let written = short.map_or_else(|| encoded.encode_shortest(target, bytes), Ok);
+                self.note(&written.map_err(|error| internal(format!("`{inst}`: {error}")))?, None);
+                Ok(())
             }
             Op::Trap { unless_scc } => {
                 let arguments = inst.uses().first().and_then(|word| word.reg()).map(pair);
@@ -102,16 +111,6 @@ impl Emitter<'_> {
             }
             _ => Err(internal(format!("`{inst}` was not lowered"))),
         }
-    }
-
-    /// The short form of an FMA that overwrites its addend.
-    fn accumulating(&self, fma: &isa::Inst) -> Option<isa::Inst> {
-        let [sum, a, b, addend, _] = fma.operands;
-        (fma.opcode == Opcode::VFmaF32
-            && sum == addend
-            && fma.mods == Modifiers::default()
-            && Opcode::VFmacF32.exists(self.target))
-        .then(|| isa::Inst::new(Opcode::VFmacF32, &[sum, a, b]).shortest(self.target).ok())?
     }
 
     fn variable_address(&mut self, pair: Reg, variable: VariableId) -> Result<(), Error> {
@@ -167,6 +166,12 @@ impl Emitter<'_> {
     /// `symbol` is how a listing spells the branch distance or the literal.
     fn push(&mut self, inst: isa::Inst, symbol: Option<&str>) -> Result<(), Error> {
         inst.encode(self.target, &mut self.code.bytes).map_err(|error| internal(error.to_string()))?;
+        self.note(&inst, symbol);
+        Ok(())
+    }
+
+    /// Counts the registers of an instruction that has been written, and lists it.
+    fn note(&mut self, inst: &isa::Inst, symbol: Option<&str>) {
         for operand in inst.operands {
             match operand {
                 Operand::Sgpr { first, dwords } => {
@@ -184,25 +189,56 @@ impl Emitter<'_> {
                 if let Some(symbol) = &symbol { assembly.with_label(symbol) } else { assembly }
             );
         }
-        Ok(())
     }
+}
+
+/// A place in each list of a [`Code`].
+#[derive(Clone, Copy)]
+struct Mark {
+    bytes: usize,
+    fixups: usize,
+    locations: usize,
+    text: usize,
 }
 
 impl Code {
-    fn append(&mut self, more: Self) {
-        let start = self.bytes.len() as u32;
-        self.bytes.extend(more.bytes);
-        self.fixups
-            .extend(more.fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
-        self.locations
-            .extend(more.locations.into_iter().map(|(offset, location)| (start + offset, location)));
-        self.text += &more.text;
-        self.sgprs = self.sgprs.max(more.sgprs);
-        self.uses_vcc |= more.uses_vcc;
+    fn end(&self) -> Mark {
+        Mark {
+            bytes: self.bytes.len(),
+            fixups: self.fixups.len(),
+            locations: self.locations.len(),
+            text: self.text.len(),
+        }
+    }
+
+    fn append(&mut self, source: &Self, from: Mark, to: Mark) {
+        let shift = (self.bytes.len() - from.bytes) as u32;
+        self.bytes.extend_from_slice(&source.bytes[from.bytes..to.bytes]);
+        let fixups = source.fixups[from.fixups..to.fixups].iter();
+        self.fixups.extend(fixups.map(|&fixup| Fixup { offset: fixup.offset + shift, ..fixup }));
+        let locations = source.locations[from.locations..to.locations].iter();
+        self.locations.extend(locations.map(|&(offset, location)| (offset + shift, location)));
+        self.text += &source.text[from.text..to.text];
     }
 }
 
+/// The short form of an FMA that overwrites its addend.
+fn accumulating(target: &Target, fma: &isa::Inst) -> Option<isa::Inst> {
+    let [sum, a, b, addend, _] = fma.operands;
+    (fma.opcode == Opcode::VFmaF32
+        && sum == addend
+        && fma.mods == Modifiers::default()
+        && Opcode::VFmacF32.exists(target))
+    .then(|| isa::Inst::new(Opcode::VFmacF32, &[sum, a, b]))
+}
+
+#[inline]
 fn operand(words: &[Word], info: &OperandInfo) -> Option<Operand> {
+    if let [Word::Var { reg, .. }] = words
+        && *reg != Reg::NONE
+    {
+        return reg.operand(1);
+    }
     match (words.first(), Word::constant_bits(words)) {
         (None, _) => Some(Operand::Off),
         (_, Some(bits)) if info.class == Class::Literal => Some(Operand::Literal(bits as u32)),

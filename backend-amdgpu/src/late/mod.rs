@@ -20,6 +20,7 @@ pub use hazards::cure_hazards;
 pub use hints::add_hints;
 pub use link::link;
 pub use mode::switch_modes;
+use ptx2gcn_midend::analysis::table;
 pub use spills::{lower_scalar_spills, lower_vector_spills};
 pub use waits::insert_waits;
 
@@ -39,8 +40,8 @@ trait Tracker: Clone {
 
 /// Solves a forward data-flow problem, and inserts what the tracker asks for.
 fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
-    let mut entries: SecondaryMap<Block, Option<T>> = SecondaryMap::new();
-    let mut insertions: SecondaryMap<Block, Vec<(usize, Inst)>> = SecondaryMap::new();
+    let mut entries: SecondaryMap<Block, Option<T>> = table(function.blocks.len());
+    let mut insertions: SecondaryMap<Block, Vec<(usize, Inst)>> = table(function.blocks.len());
     entries[Block::ENTRY] = Some(start);
     let (mut pending, mut before) = (BTreeSet::from([Block::ENTRY]), Vec::new());
     while let Some(block) = pending.pop_first() {
@@ -48,7 +49,9 @@ fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
         insertions[block].clear();
         for (index, inst) in data.insts.iter().enumerate() {
             state.step(inst, &mut before);
-            insertions[block].extend(before.drain(..).map(|new| (index, new.at(inst.location))));
+            if !before.is_empty() {
+                insertions[block].extend(before.drain(..).map(|new| (index, new.at(inst.location))));
+            }
         }
         state.end_block();
         for &next in data.terminator.successors() {
@@ -59,18 +62,7 @@ fn insert_along_all_paths<T: Tracker>(function: &mut Function, start: T) {
         }
     }
 
-    for (block, insertions) in insertions.iter_mut().filter(|(_, insertions)| !insertions.is_empty()) {
-        let old = std::mem::take(&mut function.blocks[block].insts);
-        let insts = &mut function.blocks[block].insts;
-        insts.reserve(old.len() + insertions.len());
-        let mut insertions = insertions.drain(..).peekable();
-        for (index, inst) in old.into_iter().enumerate() {
-            insts.extend(
-                std::iter::from_fn(|| insertions.next_if(|&(before, _)| before == index)).map(|(_, new)| new),
-            );
-            insts.push(inst);
-        }
-    }
+    insertions.iter_mut().for_each(|(block, new)| function.blocks[block].insert_all(new));
 }
 
 /// Replaces each instruction that `applies` to by what `expand` pushes.
@@ -80,7 +72,7 @@ fn expand_each(
     mut expand: impl FnMut(&Inst, &mut Vec<Inst>),
 ) {
     if insts.iter().any(&applies) {
-        for inst in std::mem::take(insts) {
+        for inst in std::mem::replace(insts, Vec::with_capacity(insts.len() + 4)) {
             if applies(&inst) { expand(&inst, insts) } else { insts.push(inst) }
         }
     }

@@ -142,8 +142,8 @@ impl Outstanding<'_> {
     }
 
     fn issue(&mut self, inst: &Inst) {
-        let first = inst.defs().first().and_then(|word| word.reg()).unwrap_or(Reg::NONE);
         for counter in counters(inst).iter().map(|counter| counter.on(self.target)) {
+            let first = inst.defs().first().and_then(|word| word.reg()).unwrap_or(Reg::NONE);
             let earlier = self.events.iter_mut().filter(|(operation, _)| operation.counter == counter);
             earlier.for_each(|(_, younger)| *younger = counter.limit(self.target).min(*younger + 1));
             self.add(Operation { format: unit(inst), counter, first, dwords: inst.defs().len() as u8 }, 0);
@@ -163,6 +163,9 @@ impl Outstanding<'_> {
 
 impl Tracker for Outstanding<'_> {
     fn step(&mut self, inst: &Inst, before: &mut Vec<Inst>) {
+        if self.events.is_empty() {
+            return self.issue(inst);
+        }
         let (mut counts, drains) = ([None::<u8>; 4], inst.drains());
         for (operation, younger) in
             self.events.iter().filter(|(operation, _)| drains || self.must_complete(operation, inst))

@@ -80,24 +80,37 @@ impl Inst {
     /// The longest signature, which leaves room for the VCC that `v_div_fmas` reads unnamed.
     pub const MAX_OPERANDS: usize = 5;
 
+    #[inline]
     pub fn new(op: Op, results: &[&[Word]], sources: &[&[Word]]) -> Self {
-        let (mut words, mut bounds) = (SmallVec::new(), [0; Self::MAX_OPERANDS + 1]);
-        for (index, operand) in results.iter().chain(sources).enumerate() {
-            words.extend_from_slice(operand);
-            bounds[index + 1] = words.len() as u16;
-        }
-        Self {
+        let mut inst = Self {
             op,
             mods: Modifiers::default(),
             mode: Mode::default(),
             location: Location::default(),
             ordering: Ordering::Weak,
             clobbers_early: false,
-            words,
-            bounds,
-            result_count: results.len() as u8,
-            operand_count: (results.len() + sources.len()) as u8,
-        }
+            words: SmallVec::new(),
+            bounds: [0; Self::MAX_OPERANDS + 1],
+            result_count: 0,
+            operand_count: 0,
+        };
+        results.iter().for_each(|words| inst.add_result(words.iter().copied()));
+        sources.iter().for_each(|words| inst.add_source(words.iter().copied()));
+        inst
+    }
+
+    /// Results come before any source.
+    #[inline]
+    pub fn add_result(&mut self, words: impl Iterator<Item = Word>) {
+        self.add_source(words);
+        self.result_count += 1;
+    }
+
+    #[inline]
+    pub fn add_source(&mut self, words: impl Iterator<Item = Word>) {
+        words.for_each(|word| self.words.push(word));
+        self.operand_count += 1;
+        self.bounds[usize::from(self.operand_count)] = self.words.len() as u16;
     }
 
     pub fn hw(opcode: Opcode, results: &[&[Word]], sources: &[&[Word]]) -> Self {
@@ -160,24 +173,25 @@ impl Inst {
         &mut self.words[span]
     }
 
-    /// The words of all results.
+    /// The words of all results, and those of all sources.
+    #[inline]
+    pub fn defs_and_uses(&self) -> (&[Word], &[Word]) {
+        self.words.split_at(self.bounds[usize::from(self.result_count)].into())
+    }
+
+    #[inline]
+    pub fn defs_and_uses_mut(&mut self) -> (&mut [Word], &mut [Word]) {
+        self.words.split_at_mut(self.bounds[usize::from(self.result_count)].into())
+    }
+
+    #[inline]
     pub fn defs(&self) -> &[Word] {
-        &self.words[self.span(self.results())]
+        self.defs_and_uses().0
     }
 
-    pub fn defs_mut(&mut self) -> &mut [Word] {
-        let span = self.span(self.results());
-        &mut self.words[span]
-    }
-
-    /// The words of all sources.
+    #[inline]
     pub fn uses(&self) -> &[Word] {
-        &self.words[self.span(self.sources())]
-    }
-
-    pub fn uses_mut(&mut self) -> &mut [Word] {
-        let span = self.span(self.sources());
-        &mut self.words[span]
+        self.defs_and_uses().1
     }
 
     pub fn words(&self) -> &[Word] {

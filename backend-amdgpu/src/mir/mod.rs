@@ -18,13 +18,15 @@ mod parse;
 mod print;
 mod verify;
 mod word;
+mod words;
 
 use cranelift_entity::PrimaryMap;
 pub use inst::{Inst, Mode, Op};
 pub use parse::{Parsed, parse};
 use ptx2gcn_midend::analysis::Cfg;
 pub use ptx2gcn_midend::ir::Block;
-pub use word::{File, Reg, Var, Word, Words};
+pub use word::{File, Reg, Var, Word};
+pub use words::Words;
 
 /// What a branch tests.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +91,24 @@ pub struct BlockData {
     pub terminator: Terminator,
 }
 
+impl BlockData {
+    /// Puts each instruction before the one that now has its index. The indices ascend. Empties `new`.
+    pub fn insert_all(&mut self, new: &mut Vec<(usize, Inst)>) {
+        if new.is_empty() {
+            return;
+        }
+        // From the end, so that every instruction moves once.
+        let mut unmoved = self.insts.len();
+        self.insts.resize_with(unmoved + new.len(), || Inst::new(Op::Undef, &[], &[]));
+        while let Some((index, inst)) = new.pop() {
+            let gap = new.len() + 1;
+            (index..unmoved).rev().for_each(|from| self.insts.swap(from, from + gap));
+            self.insts[index + gap - 1] = inst;
+            unmoved = index;
+        }
+    }
+}
+
 /// A kernel's code. Blocks are numbered in layout order.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -130,6 +150,11 @@ impl Vars {
 
     pub fn tuple(&mut self, file: File, dwords: usize) -> Words {
         (0..dwords).map(|_| self.fresh(file)).collect()
+    }
+
+    /// One more than the highest number.
+    pub fn count(&self) -> usize {
+        self.next as usize
     }
 
     /// Every variable so far is less than this one, and no later one is.

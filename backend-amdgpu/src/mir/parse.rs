@@ -187,7 +187,7 @@ impl<'a> Line<'a> {
 
     fn operand(&mut self) -> Result<Words> {
         if !self.eat("[") {
-            return Ok(Words::from_elem(self.word()?, 1));
+            return Ok(Words::one(self.word()?));
         }
         let mut words = Words::new();
         while words.len() < LONGEST_OPERAND && self.peek() != "]" {
@@ -245,7 +245,7 @@ impl<'a> Line<'a> {
             return Err(start.error(format!("an instruction has at most {} operands", Inst::MAX_OPERANDS)));
         }
         let [results, sources] =
-            [&results, &sources].map(|all| Vec::from_iter(all.iter().map(Words::as_slice)));
+            [&results, &sources].map(|all| Vec::from_iter(all.iter().map(Words::as_ref)));
         let mut inst = Inst::new(op, &results, &sources).at(start.location());
         while !self.rest.is_empty() {
             let field = self.read("a field", |name| FIELDS.iter().find(|field| field.name == name))?;

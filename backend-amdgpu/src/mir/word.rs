@@ -2,7 +2,8 @@
 
 use cranelift_entity::entity_impl;
 use ptx2gcn_isa_amdgpu::{Operand, Special};
-use smallvec::SmallVec;
+
+use super::Words;
 
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +86,7 @@ impl Reg {
     }
 
     /// The operand that this register starts.
+    #[inline]
     pub fn operand(self, dwords: u8) -> Option<Operand> {
         match self.file() {
             File::Vector => Some(Operand::vgprs(self.index() as u8, dwords)),
@@ -117,9 +119,6 @@ pub enum Word {
     Slot(Var, u16),
 }
 
-/// An operand, lowest dword first. An optional operand that is left out has none.
-pub type Words = SmallVec<[Word; 4]>;
-
 impl Word {
     pub fn var(var: Var) -> Self {
         Self::at(var, Reg::NONE)
@@ -140,7 +139,7 @@ impl Word {
 
     /// The low one or two dwords of a number.
     pub fn constant(bits: u64, dwords: usize) -> Words {
-        [bits as u32, (bits >> 32) as u32][..dwords].iter().map(|&half| Self::Const(half)).collect()
+        [Self::Const(bits as u32), Self::Const((bits >> 32) as u32)][..dwords].into()
     }
 
     /// The number that an operand of one or two constant words makes.

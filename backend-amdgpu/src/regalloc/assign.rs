@@ -3,8 +3,10 @@
 //! A variable may change its register at any instruction, through a parallel copy before it. The first
 //! edge to reach a block decides where everything is on entry, and later edges copy to match.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx2gcn_isa_amdgpu::{Flag, Format, Opcode};
+use ptx2gcn_midend::analysis::table;
 use smallvec::SmallVec;
 
 use super::Budget;
@@ -23,9 +25,10 @@ pub fn assign(function: &mut Function, liveness: &Liveness, budget: Budget<'_>) 
         hints: Hints::new(function, budget),
         limit: budget.round_up(liveness.max_pressure),
         used: 0,
-        entries: SecondaryMap::new(),
-        home: SecondaryMap::new(),
-        holder: [None; RegSet::CAPACITY],
+        entered: vec![false; function.blocks.len()],
+        entries: vec![0; liveness.live_in.total()],
+        home: table(function.vars.watermark().index()),
+        holder: [None.into(); RegSet::CAPACITY],
         occupied: RegSet::default(),
         pinned: RegSet::default(),
         moves: Vec::new(),
@@ -49,10 +52,12 @@ struct Allocator<'a> {
     /// The registers in play. It grows towards the budget only when moves cannot make room.
     limit: usize,
     used: usize,
-    /// For each block that an edge has reached, the register of each variable that is live into it.
-    entries: SecondaryMap<Block, Option<Vec<u8>>>,
+    /// Whether an edge has reached each block.
+    entered: Vec<bool>,
+    /// The register of each variable that is live into those, laid out as the sets of live variables are.
+    entries: Vec<u8>,
     home: SecondaryMap<Var, u8>,
-    holder: [Option<Var>; RegSet::CAPACITY],
+    holder: [PackedOption<Var>; RegSet::CAPACITY],
     occupied: RegSet,
     /// The registers that the current instruction has been promised.
     pinned: RegSet,
@@ -62,38 +67,40 @@ struct Allocator<'a> {
 
 impl Allocator<'_> {
     fn block(&mut self, function: &mut Function, block: Block) -> Option<()> {
-        self.occupied.iter().for_each(|reg| self.release(reg));
-        for (&var, reg) in
-            self.liveness.live_in[block].iter().zip(self.entries[block].clone().unwrap_or_default())
-        {
-            self.occupy(var, reg.into());
+        let live_in = &self.liveness.live_in;
+        (self.holder, self.occupied) = ([None.into(); RegSet::CAPACITY], RegSet::default());
+        for (&var, &reg) in live_in[block].iter().zip(&self.entries[live_in.span(block)]) {
+            (self.home[var], self.holder[usize::from(reg)]) = (reg, var.into());
+            self.occupied.insert(reg.into());
         }
         let data = &mut function.blocks[block];
         self.define(&data.params);
 
-        let mut insts = Vec::with_capacity(data.insts.len());
-        for mut inst in std::mem::take(&mut data.insts) {
+        let mut copies = Vec::new();
+        for (index, inst) in data.insts.iter_mut().enumerate() {
             if inst.words().iter().any(|word| word.var_in(self.budget.file).is_some()) {
-                self.inst(&mut inst)?;
-                insts.extend(self.take_moves());
+                self.inst(inst)?;
+                if let Some(copy) = self.take_moves() {
+                    copies.push((index, copy));
+                }
             }
-            insts.push(inst);
             self.hints.position += 1;
         }
+        data.insert_all(&mut copies);
 
         let mut terminator = std::mem::take(&mut data.terminator);
         for &next in terminator.successors() {
-            if self.entries[next].is_none() {
-                self.entries[next] =
-                    Some(self.liveness.live_in[next].iter().map(|&var| self.home[var]).collect());
+            if !std::mem::replace(&mut self.entered[next.index()], true) {
+                let entry = self.entries[live_in.span(next)].iter_mut();
+                entry.zip(&live_in[next]).for_each(|(reg, &var)| *reg = self.home[var]);
                 self.place_params(&mut function.blocks[next].params, terminator.uses(), next)?;
             }
         }
         if let Terminator::Jump(next, args) = &mut terminator {
             self.match_entry(*next, &function.blocks[*next].params, args);
-            insts.extend(self.take_moves());
+            function.blocks[block].insts.extend(self.take_moves());
         }
-        (function.blocks[block].insts, function.blocks[block].terminator) = (insts, terminator);
+        function.blocks[block].terminator = terminator;
         Some(())
     }
 
@@ -101,7 +108,10 @@ impl Allocator<'_> {
     fn place_params(&mut self, params: &mut [Word], args: &[Word], block: Block) -> Option<()> {
         let file = self.budget.file;
         let mut taken = RegSet::default();
-        self.entries[block].iter().flatten().for_each(|&reg| taken.insert(reg.into()));
+        if params.is_empty() {
+            return Some(());
+        }
+        self.entries[self.liveness.live_in.span(block)].iter().for_each(|&reg| taken.insert(reg.into()));
         for inherit in [true, false] {
             for (param, arg) in params.iter_mut().zip(args) {
                 let (Some(var), Some(arg), None) = (param.var_in(file), arg.as_var(), param.reg()) else {
@@ -124,12 +134,12 @@ impl Allocator<'_> {
     }
 
     fn match_entry(&mut self, block: Block, params: &[Word], args: &mut [Word]) {
-        let live_in = self.liveness.live_in[block].iter().zip(self.entries[block].iter().flatten());
-        self.moves.extend(live_in.map(|(&var, &to)| Move {
-            var,
-            from: self.home[var].into(),
-            to: to.into(),
-        }));
+        let live_in = &self.liveness.live_in;
+        for (&var, &to) in live_in[block].iter().zip(&self.entries[live_in.span(block)]) {
+            if self.home[var] != to {
+                self.moves.push(Move { var, from: self.home[var].into(), to: to.into() });
+            }
+        }
         for (param, arg) in params.iter().zip(args) {
             if let (Some(var), Some(to)) = (arg.var_in(self.budget.file), param.reg()) {
                 self.moves.push(Move { var, from: self.home[var].into(), to: to.index() });
@@ -138,7 +148,12 @@ impl Allocator<'_> {
         }
     }
 
+    #[inline]
     fn take_moves(&mut self) -> Option<Inst> {
+        if self.moves.is_empty() { None } else { self.copy_for_moves() }
+    }
+
+    fn copy_for_moves(&mut self) -> Option<Inst> {
         self.moves.retain(|step| step.from != step.to);
         let word = |var, index| Word::at(var, Reg::new(self.budget.file, index));
         let (to, from): (Vec<_>, Vec<_>) =
@@ -150,23 +165,24 @@ impl Allocator<'_> {
         let file = self.budget.file;
         self.pinned = RegSet::default();
         // A lone register can be read wherever the tuples have pushed it, so it comes last.
-        for lone in [false, true] {
-            for index in inst.sources() {
-                let words = inst.operand_mut(index);
-                if (words.len() == 1) == lone && words.first().is_some_and(|word| word.var_in(file).is_some())
-                {
-                    let start = self.place_source(&vars(words), words[0].reg())?;
-                    self.pin(words, start);
-                }
+        for index in inst.sources() {
+            let words = inst.operand_mut(index);
+            if words
+                .first()
+                .is_some_and(|word| word.var_in(file).is_some() && (words.len() > 1 || word.reg().is_some()))
+            {
+                let start = self.place_source(&vars(words), words[0].reg())?;
+                self.pin(words, start);
             }
         }
-
         let mut dying = RegSet::default();
-        for word in inst.uses() {
-            if let (Some(var), Some(reg)) = (word.var_in(file), word.reg())
-                && (word.is_last() || usize::from(self.home[var]) != reg.index())
-            {
-                dying.insert(reg.index());
+        for word in inst.defs_and_uses_mut().1 {
+            let Some(var) = word.var_in(file) else { continue };
+            let home = usize::from(self.home[var]);
+            let reg = word.reg().map_or(home, Reg::index);
+            self.pin(std::slice::from_mut(word), reg);
+            if word.is_last() || home != reg {
+                dying.insert(reg);
             }
         }
         if !inst.clobbers_early {
@@ -222,7 +238,7 @@ impl Allocator<'_> {
     /// Brings the variables of a source into consecutive registers.
     fn place_source(&mut self, vars: &[Var], required: Option<Reg>) -> Option<usize> {
         let start = required.map_or(self.home[vars[0]].into(), Reg::index);
-        let holds = |this: &Self, reg: usize, var| this.holder.get(reg) == Some(&Some(var));
+        let holds = |this: &Self, reg: usize, var: Var| this.holder.get(reg) == Some(&var.into());
         if start.is_multiple_of(self.budget.alignment(vars.len()))
             && (start..).zip(vars).all(|(reg, &var)| holds(self, reg, var))
         {
@@ -230,7 +246,7 @@ impl Allocator<'_> {
         }
         self.growing(|this| (this.free().len() >= this.copies_needed(vars)).then_some(()))?;
         let cost = |this: &Self, start: usize| -> Option<usize> {
-            let moves = (start..).zip(vars).map(|(reg, &var)| match this.holder[reg] {
+            let moves = (start..).zip(vars).map(|(reg, &var)| match this.holder[reg].expand() {
                 Some(holder) if holder == var => Some(0),
                 _ if this.pinned.contains(reg) => None,
                 Some(holder) if !vars.contains(&holder) => Some(2),
@@ -245,7 +261,7 @@ impl Allocator<'_> {
 
         let range = start..start + vars.len();
         let strangers = range.clone().zip(vars).filter(|&(reg, &var)| !holds(self, reg, var));
-        let mut displaced: Tuple = strangers.filter_map(|(reg, _)| self.holder[reg]).collect();
+        let mut displaced: Tuple = strangers.filter_map(|(reg, _)| self.holder[reg].expand()).collect();
         displaced.iter().for_each(|&var| self.release(self.home[var].into()));
         // Those already in place are pinned first, so that a repeat of one is copied rather than moved.
         for (reg, &var) in range.clone().zip(vars) {
@@ -281,9 +297,9 @@ impl Allocator<'_> {
         let available = |this: &Self, range| (RegSet::of(range) - (this.occupied - dying)) - this.pinned;
         // A mask in VCC allows the short encodings, so keep VCC for the masks that soon leave it again.
         let vcc = Reg::VCC.index()..Reg::VCC.index() + vars.len();
-        let stays = self.liveness.crosses_blocks.contains(vars[0]) || self.hints.wants(vars[0]).is_some();
+        let stays = || self.liveness.crosses_blocks(vars[0]) || self.hints.wants(vars[0]).is_some();
         let is_mask = is_mask && vars.len() == self.budget.target.lane_mask_dwords() as usize;
-        if is_mask && !stays && available(self, vcc.clone()).len() == vars.len() {
+        if is_mask && !stays() && available(self, vcc.clone()).len() == vars.len() {
             return Some(vcc.start);
         }
         let start = self.growing(|this| {
@@ -297,11 +313,16 @@ impl Allocator<'_> {
                 })
             })
         })?;
+        if let [_] = vars
+            && (dying.contains(start) || !self.occupied.contains(start))
+        {
+            return Some(start);
+        }
         let range = RegSet::of(start..start + vars.len());
         self.pinned = self.pinned | range;
         ((range & self.occupied) - dying)
             .iter()
-            .try_for_each(|reg| self.evict(self.holder[reg]?))
+            .try_for_each(|reg| self.evict(self.holder[reg].expand()?))
             .map(|()| start)
     }
 
@@ -338,7 +359,7 @@ impl Allocator<'_> {
 
     fn relocate(&mut self, var: Var, to: usize) {
         let (from, home) = (self.origin(var), usize::from(self.home[var]));
-        if self.holder[home] == Some(var) {
+        if self.holder[home] == var.into() {
             self.release(home);
         }
         self.moves.retain(|step| (step.var, step.to) != (var, home));
@@ -355,7 +376,7 @@ impl Allocator<'_> {
     }
 
     fn occupy(&mut self, var: Var, reg: usize) {
-        (self.home[var], self.holder[reg]) = (reg as u8, Some(var));
+        (self.home[var], self.holder[reg]) = (reg as u8, var.into());
         self.occupied.insert(reg);
         if reg < self.budget.limit {
             self.used = self.used.max(reg + 1);
@@ -363,11 +384,14 @@ impl Allocator<'_> {
     }
 
     fn release(&mut self, reg: usize) {
-        self.holder[reg] = None;
+        self.holder[reg] = None.into();
         self.occupied.remove(reg);
     }
 }
 
+#[inline]
 fn vars(words: &[Word]) -> Tuple {
-    words.iter().filter_map(|word| word.as_var()).collect()
+    let mut vars = Tuple::new();
+    words.iter().filter_map(|word| word.as_var()).for_each(|var| vars.push(var));
+    vars
 }

@@ -6,6 +6,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::unionfind::UnionFind;
+use ptx2gcn_midend::analysis::table;
 
 use super::Budget;
 use super::reg_set::RegSet;
@@ -43,40 +44,46 @@ pub struct Hints<'a> {
 impl<'a> Hints<'a> {
     pub fn new(function: &Function, budget: Budget<'a>) -> Self {
         let file = budget.file;
-        let mut joined = UnionFind::<u32>::new(function.vars.watermark().index());
+        let mut joined = UnionFind::<u32>::new(function.vars.count());
         for data in function.blocks.values() {
             let Terminator::Jump(target, args) = &data.terminator else { continue };
             for (param, arg) in function.blocks[*target].params.iter().zip(args) {
                 if let (Some(param), Some(arg)) = (param.var_in(file), arg.var_in(file)) {
-                    joined.union(param.as_u32(), arg.as_u32());
+                    joined.union(param.number(), arg.number());
                 }
             }
         }
         let mut hints = Self {
             budget,
-            webs: SecondaryMap::with_capacity(joined.len()),
+            webs: table(function.vars.watermark().index()),
             roots: joined.into_labeling(),
             members: Vec::new(),
             wanted_until: [0; RegSet::CAPACITY],
             position: 0,
         };
+        let mut wide_results = Vec::new();
         for (position, inst) in function.insts().enumerate() {
-            inst.sources().for_each(|index| hints.add_tuple(inst.operand(index)));
-            for var in inst.defs().iter().filter_map(|word| word.var_in(file)) {
+            let (defs, uses) = inst.defs_and_uses();
+            if uses.len() > 1 {
+                inst.sources().for_each(|index| hints.add_tuple(inst.operand(index)));
+            }
+            for var in defs.iter().filter_map(|word| word.var_in(file)) {
                 let root = hints.root(var);
                 hints.webs[root].last_defined = position as u32;
             }
+            wide_results.extend((defs.len() > 1).then_some(inst));
         }
-        for inst in function.insts() {
+        for inst in wide_results {
             inst.results().for_each(|index| hints.add_tuple(inst.operand(index)));
         }
         hints
     }
 
     fn root(&self, var: Var) -> Var {
-        Var::from_u32(self.roots[var.index()])
+        Var::numbered(self.roots[var.number() as usize], var.file())
     }
 
+    #[inline]
     fn add_tuple(&mut self, words: &[Word]) {
         let file = self.budget.file;
         if words.len() < 2 || !words.iter().all(|word| word.var_in(file).is_some() && word.reg().is_none()) {
@@ -101,6 +108,13 @@ impl<'a> Hints<'a> {
 
     /// The best start among `available` for these consecutive variables.
     pub fn choose(&self, vars: &[Var], available: RegSet) -> Option<usize> {
+        if let &[var] = vars
+            && self.webs[self.root(var)].tuple.is_none()
+        {
+            let is_unwanted = |&reg: &usize| self.wanted_until[reg] <= self.position;
+            let wanted = self.wants(var).filter(|&reg| available.contains(reg));
+            return wanted.or_else(|| available.iter().find(is_unwanted)).or_else(|| available.iter().next());
+        }
         let alignment = self.budget.alignment(vars.len());
         let fits =
             |&start: &usize| start % alignment == 0 && available.contains_all(start..start + vars.len());

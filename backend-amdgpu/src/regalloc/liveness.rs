@@ -1,7 +1,8 @@
 //! Which variables of one file are live where, and how many registers that takes.
 
-use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use std::ops::Index;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx2gcn_midend::analysis::Cfg;
 
 use super::reg_set::RegSet;
@@ -9,104 +10,174 @@ use crate::mir::{Block, BlockData, File, Function, Inst, Var, Word};
 
 pub struct Liveness {
     /// For each block, the variables that are live before its parameters, ascending.
-    pub live_in: SecondaryMap<Block, Vec<Var>>,
+    pub live_in: BlockSets,
     /// For each block, the most registers that an instruction may need.
     pub demand: SecondaryMap<Block, usize>,
     pub max_demand: usize,
     /// The most variables that are live at once.
     pub max_pressure: usize,
-    /// The variables that are live into some block.
-    pub crosses_blocks: EntitySet<Var>,
+    /// By number, whether a variable is live into some block.
+    crosses_blocks: Vec<bool>,
+    file: File,
 }
+
+/// A set of variables for each block, all in one vector.
+pub struct BlockSets {
+    starts: Vec<u32>,
+    vars: Vec<Var>,
+}
+
+impl BlockSets {
+    /// Keeps the order of each block's members.
+    fn new(blocks: usize, members: &[(Block, Var)]) -> Self {
+        let (mut starts, mut vars) = (vec![0; blocks + 1], vec![Var::new(0); members.len()]);
+        members.iter().for_each(|(block, _)| starts[block.index()] += 1);
+        (0..blocks).for_each(|index| starts[index + 1] += starts[index]);
+        for &(block, var) in members.iter().rev() {
+            starts[block.index()] -= 1;
+            vars[starts[block.index()] as usize] = var;
+        }
+        Self { starts, vars }
+    }
+
+    /// Where a block's set lies among those of all.
+    pub fn span(&self, block: Block) -> std::ops::Range<usize> {
+        self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize
+    }
+
+    /// The sizes of all sets together.
+    pub fn total(&self) -> usize {
+        self.vars.len()
+    }
+}
+
+impl Index<Block> for BlockSets {
+    type Output = [Var];
+
+    fn index(&self, block: Block) -> &[Var] {
+        &self.vars[self.span(block)]
+    }
+}
+
+/// No block's number, in the tables that say in which block a variable was last met.
+const NOWHERE: u32 = u32::MAX;
 
 impl Liveness {
     /// Also sets `last` on each word of the file.
     pub fn compute(function: &mut Function, cfg: &Cfg, file: File) -> Self {
+        let (live_in, crosses_blocks) = explore(function, cfg, file);
         let mut liveness = Self {
-            live_in: SecondaryMap::with_capacity(function.blocks.len()),
+            live_in,
             demand: SecondaryMap::new(),
             max_demand: 0,
             max_pressure: 0,
-            crosses_blocks: EntitySet::new(),
+            crosses_blocks,
+            file,
         };
-        liveness.explore(function, cfg, file);
-        let mut live_in_block = SecondaryMap::new();
-        for (block, data) in function.blocks.iter_mut() {
-            liveness.mark_last_uses(data, file, Live { block, live_in_block: &mut live_in_block, count: 0 });
-        }
+        liveness.demand.resize(function.blocks.len());
+        liveness.measure(function, function.blocks.keys());
         liveness
     }
 
-    /// Walks up from each use until it meets a definition, so the cost is the size of the answer.
-    fn explore(&mut self, function: &Function, cfg: &Cfg, file: File) {
-        let (mut defs, mut exposed) = (Vec::new(), Vec::new());
-        let mut seen_in: SecondaryMap<Var, PackedOption<Block>> = SecondaryMap::new();
-        for (block, data) in function.blocks.iter() {
-            let mut note = |words: &[Word], list: &mut Vec<(Var, Block)>| {
-                let vars = words.iter().filter_map(|word| word.var_in(file));
-                let first =
-                    vars.filter(|&var| std::mem::replace(&mut seen_in[var], block.into()) != block.into());
-                list.extend(first.map(|var| (var, block)));
-            };
-            note(&data.params, &mut defs);
-            for inst in &data.insts {
-                note(inst.uses(), &mut exposed);
-                note(inst.defs(), &mut defs);
-            }
-            note(data.terminator.uses(), &mut exposed);
+    /// Catches up with blocks whose instructions have changed their order. The maxima never fall.
+    pub fn measure(&mut self, function: &mut Function, blocks: impl IntoIterator<Item = Block>) {
+        let mut live_in_block = vec![NOWHERE; function.vars.count()];
+        for block in blocks {
+            let live =
+                Live { block: block.as_u32(), file: self.file, live_in_block: &mut live_in_block, count: 0 };
+            self.mark_last_uses(&mut function.blocks[block], live);
         }
-        exposed.iter().for_each(|&(var, _)| _ = self.crosses_blocks.insert(var));
-        defs.retain(|&(var, _)| self.crosses_blocks.contains(var));
-        defs.sort_unstable();
-        exposed.sort_unstable();
+    }
 
-        let mut defs = defs.into_iter().peekable();
-        let mut defines: SecondaryMap<Block, PackedOption<Var>> = SecondaryMap::new();
-        let mut pending = Vec::new();
-        for uses in exposed.chunk_by(|a, b| a.0 == b.0) {
-            let var = uses[0].0;
-            while let Some((_, block)) = defs.next_if(|def| def.0 == var) {
-                defines[block] = var.into();
+    /// Whether a variable is live into some block.
+    pub fn crosses_blocks(&self, var: Var) -> bool {
+        self.crosses_blocks.get(var.number() as usize) == Some(&true)
+    }
+
+    fn mark_last_uses(&mut self, data: &mut BlockData, mut live: Live<'_>) {
+        for &next in data.terminator.successors() {
+            self.live_in[next].iter().for_each(|&var| live.insert(var));
+        }
+        data.terminator
+            .uses()
+            .iter()
+            .filter_map(|word| word.var_in(self.file))
+            .for_each(|var| live.insert(var));
+        let (mut pressure, mut demand) = (live.count, live.count);
+        for inst in data.insts.iter_mut().rev() {
+            let (transfers, is_plain) = (inst.transfers(), !inst.clobbers_early);
+            let (defs, uses) = inst.defs_and_uses_mut();
+            let written = live.write(defs);
+            let through = live.count;
+            let read = live.read(uses);
+            pressure = pressure.max(live.count).max(through + written);
+            demand = demand.max(match (written, read) {
+                _ if transfers && through > 0 => RegSet::CAPACITY + through,
+                // The usual instruction: no variable twice, and a result that fits where a source dies.
+                (0 | 1, Reading::Distinct) if is_plain && !transfers => live.count.max(through + written),
+                _ => live.count + extra_demand(inst, self.file),
+            });
+        }
+        let (params, block) = (live.write(&mut data.params), Block::from_u32(live.block));
+        self.demand[block] = demand.max(live.count + params);
+        self.max_demand = self.max_demand.max(self.demand[block]);
+        self.max_pressure = self.max_pressure.max(pressure).max(live.count + params);
+    }
+}
+
+/// Walks up from each use until it meets a definition, so the cost is the size of the answer.
+fn explore(function: &Function, cfg: &Cfg, file: File) -> (BlockSets, Vec<bool>) {
+    let (mut defs, mut exposed) = (Vec::with_capacity(function.vars.count()), Vec::new());
+    let mut seen_in = vec![NOWHERE; function.vars.count()];
+    for (block, data) in function.blocks.iter() {
+        let mut note = |words: &[Word], list: &mut Vec<(Var, Block)>| {
+            for word in words {
+                if let Some(var) = word.var_in(file)
+                    && std::mem::replace(&mut seen_in[var.number() as usize], block.as_u32())
+                        != block.as_u32()
+                {
+                    list.push((var, block));
+                }
             }
-            pending.extend(uses.iter().map(|&(_, block)| block));
-            while let Some(block) = pending.pop() {
-                if self.live_in[block].last() != Some(&var) {
-                    self.live_in[block].push(var);
-                    pending
-                        .extend(cfg.predecessors(block).iter().filter(|&&pred| defines[pred] != var.into()));
+        };
+        note(&data.params, &mut defs);
+        for inst in &data.insts {
+            let (written, read) = inst.defs_and_uses();
+            note(read, &mut exposed);
+            note(written, &mut defs);
+        }
+        note(data.terminator.uses(), &mut exposed);
+    }
+    let mut crosses_blocks = vec![false; function.vars.count()];
+    exposed.iter().for_each(|(var, _)| crosses_blocks[var.number() as usize] = true);
+    defs.retain(|(var, _)| crosses_blocks[var.number() as usize]);
+    defs.sort_unstable_by_key(|&(var, _)| var);
+    exposed.sort_unstable_by_key(|&(var, _)| var);
+
+    let mut defs = defs.into_iter().peekable();
+    let [mut defines, mut reached] = [(); 2].map(|()| vec![NOWHERE; function.blocks.len()]);
+    let (mut pending, mut members) = (Vec::new(), Vec::with_capacity(4 * exposed.len()));
+    for uses in exposed.chunk_by(|a, b| a.0 == b.0) {
+        let var = uses[0].0;
+        while let Some((_, block)) = defs.next_if(|def| def.0 == var) {
+            defines[block.index()] = var.number();
+        }
+        let mut reach = |block: Block, pending: &mut Vec<Block>| {
+            if std::mem::replace(&mut reached[block.index()], var.number()) != var.number() {
+                members.push((block, var));
+                pending.push(block);
+            }
+        };
+        uses.iter().for_each(|&(_, block)| reach(block, &mut pending));
+        while let Some(block) = pending.pop() {
+            for &pred in cfg.predecessors(block) {
+                if defines[pred.index()] != var.number() {
+                    reach(pred, &mut pending);
                 }
             }
         }
     }
-
-    fn mark_last_uses(&mut self, data: &mut BlockData, file: File, mut live: Live<'_>) {
-        data.terminator
-            .successors()
-            .iter()
-            .flat_map(|&next| &self.live_in[next])
-            .for_each(|&var| live.insert(var));
-        live.read(data.terminator.uses(), file);
-        let (mut pressure, mut demand) = (live.count, live.count);
-        for inst in data.insts.iter_mut().rev() {
-            live.write(inst.defs_mut(), file);
-            let through = live.count;
-            live.mark(inst.uses_mut(), file);
-            live.read(inst.uses(), file);
-            let written = inst.defs().iter().filter(|word| word.var_in(file).is_some()).count();
-            pressure = pressure.max(live.count).max(through + written);
-            let outlives_call = through > 0 && inst.transfers();
-            demand = demand.max(if outlives_call {
-                RegSet::CAPACITY + through
-            } else {
-                live.count + extra_demand(inst, file)
-            });
-        }
-        let params = data.params.iter().filter(|word| word.var_in(file).is_some()).count();
-        live.write(&mut data.params, file);
-        self.demand[live.block] = demand.max(live.count + params);
-        self.max_demand = self.max_demand.max(self.demand[live.block]);
-        self.max_pressure = self.max_pressure.max(pressure).max(live.count + params);
-    }
+    (BlockSets::new(function.blocks.len(), &members), crosses_blocks)
 }
 
 /// The registers that an instruction may need beyond the variables that are live before it: one for
@@ -131,38 +202,60 @@ pub fn extra_demand(inst: &Inst, file: File) -> usize {
     copies + results - usize::from(reuses)
 }
 
+/// Whether an instruction reads some variable twice.
+#[derive(Clone, Copy)]
+enum Reading {
+    Distinct,
+    Repeated,
+}
+
 /// The variables that are live at a point of a backward walk through one block.
 struct Live<'a> {
-    block: Block,
-    live_in_block: &'a mut SecondaryMap<Var, PackedOption<Block>>,
+    block: u32,
+    file: File,
+    live_in_block: &'a mut [u32],
     count: usize,
 }
 
 impl Live<'_> {
     fn insert(&mut self, var: Var) {
         self.count += usize::from(
-            std::mem::replace(&mut self.live_in_block[var], self.block.into()) != self.block.into(),
+            std::mem::replace(&mut self.live_in_block[var.number() as usize], self.block) != self.block,
         );
     }
 
-    fn mark(&self, words: &mut [Word], file: File) {
-        for word in words {
-            if let Word::Var { var, last, .. } = word
-                && var.file() == file
+    fn read(&mut self, words: &mut [Word]) -> Reading {
+        let mut reading = Reading::Distinct;
+        for at in 0..words.len() {
+            let (earlier, rest) = words.split_at_mut(at);
+            if let Word::Var { var, last, .. } = &mut rest[0]
+                && var.file() == self.file
             {
-                *last = self.live_in_block[*var] != self.block.into();
+                if let Some(twin) = earlier.iter().find(|word| word.as_var() == Some(*var)) {
+                    (*last, reading) = (twin.is_last(), Reading::Repeated);
+                } else {
+                    let before = self.count;
+                    self.insert(*var);
+                    *last = self.count > before;
+                }
             }
         }
+        reading
     }
 
-    fn read(&mut self, words: &[Word], file: File) {
-        words.iter().filter_map(|word| word.var_in(file)).for_each(|var| self.insert(var));
-    }
-
-    fn write(&mut self, words: &mut [Word], file: File) {
-        self.mark(words, file);
-        for var in words.iter().filter_map(|word| word.var_in(file)) {
-            self.count -= usize::from(self.live_in_block[var].take() == Some(self.block));
+    /// Gives how many variables of the file these are.
+    fn write(&mut self, words: &mut [Word]) -> usize {
+        let mut written = 0;
+        for word in words {
+            if let Word::Var { var, last, .. } = word
+                && var.file() == self.file
+            {
+                *last =
+                    std::mem::replace(&mut self.live_in_block[var.number() as usize], NOWHERE) != self.block;
+                self.count -= usize::from(!*last);
+                written += 1;
+            }
         }
+        written
     }
 }

@@ -14,6 +14,7 @@ mod spill;
 
 pub use checker::check;
 use ptx2gcn_isa_amdgpu::Target;
+use ptx2gcn_midend::analysis::Cfg;
 
 pub use self::liveness::Liveness;
 use crate::mir::{File, Function};
@@ -64,13 +65,16 @@ pub struct Usage {
 }
 
 /// Gives every variable of one file a register, or gives up if there are too many spill slots to number.
-pub fn allocate(function: &mut Function, budget: Budget<'_>) -> Option<Usage> {
-    let cfg = function.cfg();
-    let mut liveness = Liveness::compute(function, &cfg, budget.file);
+pub fn allocate(
+    function: &mut Function,
+    cfg: &Cfg,
+    mut liveness: Liveness,
+    budget: Budget<'_>,
+) -> Option<Usage> {
     let mut usage = Usage::default();
     if liveness.max_demand > budget.limit {
-        usage = spill::spill(function, &cfg, &liveness, budget)?;
-        liveness = Liveness::compute(function, &cfg, budget.file);
+        usage = spill::spill(function, cfg, &liveness, budget)?;
+        liveness = Liveness::compute(function, cfg, budget.file);
     }
     usage.registers = assign::assign(function, &liveness, budget)?;
     Some(usage)

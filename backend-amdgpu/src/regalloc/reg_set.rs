@@ -5,16 +5,24 @@ use std::ops::{BitAnd, BitOr, Range, Sub};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct RegSet([u64; 4]);
 
+/// The registers below each number.
+static BELOW: [RegSet; RegSet::CAPACITY + 1] = {
+    let (mut sets, mut index) = ([RegSet([0; 4]); RegSet::CAPACITY + 1], 0);
+    while index < RegSet::CAPACITY {
+        sets[index + 1] = sets[index];
+        sets[index + 1].0[index / 64] |= 1 << (index % 64);
+        index += 1;
+    }
+    sets
+};
+
 impl RegSet {
     /// One more than the highest register of any file.
     pub const CAPACITY: usize = 256;
 
     pub fn of(range: Range<usize>) -> Self {
-        let below = |end: usize, word: usize| match end.saturating_sub(word * 64) {
-            64.. => u64::MAX,
-            count => (1 << count) - 1,
-        };
-        Self(std::array::from_fn(|word| below(range.end, word) & !below(range.start, word)))
+        let below = |end: usize| BELOW[end.min(Self::CAPACITY)];
+        below(range.end) - below(range.start)
     }
 
     pub fn insert(&mut self, index: usize) {

@@ -92,8 +92,8 @@ pub fn assign_slots(
         for inst in data.insts.iter_mut().filter(|inst| inst.op == Op::Copy) {
             let source = inst.uses()[0].as_var();
             passed.extend(owner(inst.defs()[0], file).zip(source).filter(|(param, arg)| param != arg));
-            number(&mut inst.defs_mut()[0], source);
-            number(&mut inst.uses_mut()[0], None);
+            number(&mut inst.defs_and_uses_mut().0[0], source);
+            number(&mut inst.defs_and_uses_mut().1[0], None);
         }
         if let Terminator::Jump(_, args) = &mut data.terminator {
             // The stores for an edge stand in the order of its arguments.

@@ -2,7 +2,7 @@
 
 use ptx2gcn_isa_amdgpu::{Feature, Modifiers, Opcode};
 use ptx2gcn_midend::ir::{Access, IntOp, Space, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Selector;
 use super::memory_opcodes::{self as opcodes, Path};
@@ -36,9 +36,9 @@ impl Selector<'_> {
     pub(super) fn advance(&mut self, base: &[Word], by: &[Word]) -> Words {
         match *base {
             [Word::Const(base)] if let Word::Const(by) = by[0] => {
-                smallvec![Word::Const(base.wrapping_add(by))]
+                Words::one(Word::Const(base.wrapping_add(by)))
             }
-            [base] => smallvec![self.int32(IntOp::Add, base, by[0])],
+            [base] => Words::one(self.int32(IntOp::Add, base, by[0])),
             _ => self.add64(IntOp::Add, base, by),
         }
     }
@@ -104,7 +104,7 @@ impl Selector<'_> {
         let has_scalar_base = matches!(path, Path::Global | Path::Scratch) && !any_vector(&base);
         let (per_lane, scalar): (Words, Words) = match (has_scalar_base, address.index) {
             (true, _) if path == Path::Scratch => (Words::new(), base),
-            (true, index) => (smallvec![index.unwrap_or(Word::Const(0))], base),
+            (true, index) => (Words::one(index.unwrap_or(Word::Const(0))), base),
             (false, Some(index)) => (self.advance(&base, &[index, Word::Const(0)]), Words::new()),
             (false, None) => (base, Words::new()),
         };
@@ -115,7 +115,7 @@ impl Selector<'_> {
         sources.insert(if path == Path::Buffer { sources.len() } else { 0 }, per_lane);
         match path {
             Path::Global | Path::Scratch => sources.push(self.in_file(File::Scalar, &scalar)),
-            Path::Buffer => sources.extend([self.interface.descriptor.clone(), smallvec![Word::Const(0)]]),
+            Path::Buffer => sources.extend([self.interface.descriptor.clone(), Words::one(Word::Const(0))]),
             Path::Flat | Path::Lds => {}
         }
         (mods.offset, mods.offen) = (offset as i32, path == Path::Buffer);

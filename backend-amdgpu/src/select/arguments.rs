@@ -6,7 +6,6 @@ use ptx2gcn_isa_amdgpu::object::Hidden;
 use ptx2gcn_isa_amdgpu::{Feature, Opcode, Special as Register};
 use ptx2gcn_midend::ir::{Access, Axis, Op, Sign, Space, Special, Value};
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::Selector;
 use super::address::Address;
@@ -92,7 +91,7 @@ impl Selector<'_> {
         let words: Words =
             (span.start / 4..span.end.div_ceil(4)).map(|dword| self.arguments.loaded[&dword]).collect();
         match span.end - span.start {
-            bytes @ ..4 => smallvec![self.extract_field(words[0], span.start % 4 * 8, bytes * 8, sign)],
+            bytes @ ..4 => Words::one(self.extract_field(words[0], span.start % 4 * 8, bytes * 8, sign)),
             _ => words,
         }
     }
@@ -103,15 +102,15 @@ impl Selector<'_> {
             return self.read_loaded(self.hidden_span(hidden), Sign::Unsigned);
         }
         match special {
-            Special::ThreadId(axis) => smallvec![self.thread_id(axis)],
-            Special::BlockId(axis) => smallvec![self.group_id(axis)],
-            Special::LaneId => smallvec![self.lane_id()],
+            Special::ThreadId(axis) => Words::one(self.thread_id(axis)),
+            Special::BlockId(axis) => Words::one(self.group_id(axis)),
+            Special::LaneId => Words::one(self.lane_id()),
             Special::Aperture(space) => {
                 let base = if space == Space::Shared { Register::SharedBase } else { Register::PrivateBase };
                 self.salu(Opcode::SMovB64, &[&Word::special(base)])[1..].into()
             }
             Special::ParamBase => self.interface.arguments.clone(),
-            Special::ComputeUnit => smallvec![self.compute_unit()],
+            Special::ComputeUnit => Words::one(self.compute_unit()),
             Special::PrintBuffer
             | Special::BlockDim(_)
             | Special::GridDim(_)

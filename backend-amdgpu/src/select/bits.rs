@@ -2,7 +2,6 @@
 
 use ptx2gcn_isa_amdgpu::Opcode::*;
 use ptx2gcn_midend::ir::{IntOp, Sign, Type, Value};
-use smallvec::smallvec;
 
 use super::Selector;
 use super::operands::any_vector;
@@ -19,9 +18,9 @@ impl Selector<'_> {
             _ => self.word(value),
         };
         match (to, sign) {
-            (Type::B64, Sign::Unsigned) => smallvec![low, Word::Const(0)],
-            (Type::B64, Sign::Signed) => smallvec![low, self.int32(IntOp::ShrS, low, Word::Const(31))],
-            _ => smallvec![low],
+            (Type::B64, Sign::Unsigned) => Words::pair(low, Word::Const(0)),
+            (Type::B64, Sign::Signed) => Words::pair(low, self.int32(IntOp::ShrS, low, Word::Const(31))),
+            _ => Words::one(low),
         }
     }
 
@@ -69,9 +68,9 @@ impl Selector<'_> {
                     packed
                 }
                 (_, Type::B16) if any_vector(&plain) || !SPackLlB32B16.exists(self.target) => {
-                    smallvec![self.valu32(VPermB32, &[plain[1], plain[0], Word::Const(0x0504_0100)])]
+                    Words::one(self.valu32(VPermB32, &[plain[1], plain[0], Word::Const(0x0504_0100)]))
                 }
-                (_, Type::B16) => smallvec![self.salu32(SPackLlB32B16, &plain)],
+                (_, Type::B16) => Words::one(self.salu32(SPackLlB32B16, &plain)),
                 _ => plain,
             });
         }

@@ -1,7 +1,6 @@
 //! Both sides of a call, by the convention in [`abi`](crate::abi).
 
 use ptx2gcn_midend::ir::{Extent, FunctionId, IntCond, Sign, Type, Value};
-use smallvec::smallvec;
 
 use super::Selector;
 use crate::abi::{DESCRIPTOR, FIRST_VALUE, RETURN_ADDRESS, STACK, VALUE_REGISTERS};
@@ -94,7 +93,8 @@ impl Selector<'_> {
 
     /// Stores the words that get no register, and gives the others.
     fn send(&mut self, mut values: Words, overflow: Word) -> Words {
-        let rest = values.drain(values.len().min(VALUE_REGISTERS)..).collect::<Words>();
+        let in_registers = values.len().min(VALUE_REGISTERS);
+        let rest = values.drain(in_registers..).collect::<Words>();
         rest.into_iter()
             .enumerate()
             .for_each(|(index, word)| _ = self.local_dword(overflow, index, Some(word)));
@@ -115,7 +115,7 @@ impl Selector<'_> {
 
     fn unpack(&mut self, words: Words, ty: Type) -> Words {
         if ty == Type::B1 {
-            self.vector_compare(IntCond::Ne, Type::B32, [words, smallvec![Word::Const(0)]])
+            self.vector_compare(IntCond::Ne, Type::B32, [words, Words::one(Word::Const(0))])
         } else {
             words
         }

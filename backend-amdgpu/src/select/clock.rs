@@ -4,7 +4,6 @@ use ptx2gcn_isa_amdgpu::Opcode::{self, *};
 use ptx2gcn_isa_amdgpu::target::{CycleClock, SteadyClock};
 use ptx2gcn_isa_amdgpu::{HwReg, Modifiers};
 use ptx2gcn_midend::ir::{Clock, IntOp, Ordering};
-use smallvec::smallvec;
 
 use super::Selector;
 use crate::mir::{Mode, Word, Words};
@@ -17,7 +16,7 @@ impl Selector<'_> {
                 let halves = [HwReg::SHADER_CYCLES_HI, HwReg::SHADER_CYCLES, HwReg::SHADER_CYCLES_HI];
                 let [before, low, high] = halves.map(|id| self.read_field(HwReg { id, offset: 0, bits: 32 }));
                 self.salu(SCmpEqU32, &[&[before], &[high]]);
-                smallvec![self.salu32(SCselectB32, &[low, Word::Const(0)]), high]
+                Words::pair(self.salu32(SCselectB32, &[low, Word::Const(0)]), high)
             }
             // A count that wraps every millisecond would break the loops that wait for a time.
             (Clock::Cycles, CycleClock::Short) => self.steady_ticks(),
@@ -52,7 +51,7 @@ impl Selector<'_> {
     fn read_hardware(&mut self, opcode: Opcode, simm16: u16) -> Words {
         let words = self.emit_with_results(
             opcode,
-            &[],
+            &[Words::new(); 0],
             Modifiers { simm16, ..Modifiers::default() },
             Mode::default(),
         );

@@ -88,6 +88,9 @@ impl Selector<'_> {
         if self.source[value].ty == Type::B16 {
             return Ok(self.int16(op, a, b));
         }
+        if vector && let Some(result) = self.link(value, op, args).or_else(|| self.product_word(op, args)) {
+            return Ok(result);
+        }
         if let Some(result) = self.bit_field(op, args).or_else(|| vector.then(|| self.fused(op, args))?) {
             return Ok(result);
         }

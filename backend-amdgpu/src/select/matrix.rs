@@ -3,7 +3,6 @@
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
 use ptx2gcn_isa_amdgpu::{self as isa, Flag, Modifiers};
 use ptx2gcn_midend::ir::{Element, MatrixUnit, Op, Sign, Value};
-use smallvec::smallvec;
 
 use super::Selector;
 use crate::Error;
@@ -45,10 +44,10 @@ impl Selector<'_> {
         let (left, right) = words.split_at(unit.words());
         // MFMA writes the inactive lanes too, where a VGPR may hold the values of the wave's other warp.
         let in_agprs = opcode.info().has(Flag::Mfma).then(|| Word::fixed(Reg::ACCUMULATOR, width));
-        let mut sums: Words = smallvec![Word::Const(0)];
+        let mut sums: Words = Words::one(Word::Const(0));
         if let Some(agprs) = in_agprs.as_ref().filter(|_| !VAccvgprMovB32.exists(self.target)) {
             // The first CDNA takes no constant there.
-            for &agpr in agprs {
+            for &agpr in agprs.iter() {
                 self.emit(Inst::hw(VAccvgprWriteB32, &[&[agpr]], &[&sums]));
                 self.last_emitted().mods = modifiers(VAccvgprWriteB32);
             }
@@ -64,7 +63,7 @@ impl Selector<'_> {
         let read = |&sum: &Word| match sum {
             Word::Fixed(_) => self.emit_with_results(
                 VAccvgprReadB32,
-                &[smallvec![sum]],
+                &[Words::one(sum)],
                 modifiers(VAccvgprReadB32),
                 Mode::default(),
             )[0],

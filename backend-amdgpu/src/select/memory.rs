@@ -112,7 +112,7 @@ impl Selector<'_> {
     pub(super) fn local_dword(&mut self, array: Word, index: usize, value: Option<Word>) -> Words {
         let (path, address) = (
             self.path(Space::Local),
-            Address { base: smallvec![array], index: None, offset: 4 * index as i32 },
+            Address { base: Words::one(array), index: None, offset: 4 * index as i32 },
         );
         let opcode = if value.is_some() {
             opcodes::store(path, 4)

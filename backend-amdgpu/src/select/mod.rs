@@ -12,6 +12,7 @@ mod address;
 mod arguments;
 mod bits;
 mod call;
+mod carry;
 mod clock;
 mod coherence;
 mod divide;
@@ -30,11 +31,11 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ptx2gcn_isa_amdgpu::{Opcode, Target};
-use ptx2gcn_midend::analysis::{KnownBits, Uniformity};
+use ptx2gcn_midend::analysis::{KnownBits, Uniformity, table};
 use ptx2gcn_midend::ir::{self, Extent, Location, Sign, Slot, Symbol, Type, Value};
-use smallvec::smallvec;
 
 use self::arguments::Arguments;
+use self::carry::SideResults;
 use self::operands::Copies;
 use crate::Error;
 use crate::abi::Interface;
@@ -65,11 +66,12 @@ pub fn select(
         arguments: Arguments::default(),
         param_vars: function.vars.watermark()..function.vars.watermark(),
         function,
-        values: SecondaryMap::with_capacity(source.value_count()),
+        values: table(source.value_count()),
         whole_masks: EntitySet::new(),
         slot_offsets: SecondaryMap::new(),
         overflow_area: (0, 0),
         copies: Copies::default(),
+        side: SideResults::default(),
         warp_start: None,
         lane_addresses: Vec::new(),
         block: Block::ENTRY,
@@ -104,6 +106,7 @@ struct Selector<'a> {
     /// The offset and size of the part of the frame for the values of calls that get no register.
     overflow_area: (u32, u32),
     copies: Copies,
+    side: SideResults,
     warp_start: Option<Word>,
     /// The addresses for shuffles that the current block has computed, by source lane.
     lane_addresses: Vec<(Value, Word)>,
@@ -161,8 +164,10 @@ impl<'a> Selector<'a> {
     fn block(&mut self, block: Block) -> Result<(), Error> {
         let data = &self.source.blocks[block];
         self.block = block;
+        self.function.blocks[block].insts.reserve(data.insts.len() * 3 / 2);
         self.start_block_copies();
         self.lane_addresses.clear();
+        self.start_side_results();
         self.preload_arguments();
         let in_divergent_loop =
             self.uniformity.loops.around(block).any(|id| self.uniformity.loop_diverges(id));
@@ -203,22 +208,22 @@ impl<'a> Selector<'a> {
                 address
             }
             // Only dynamic shared memory is still without an address, and only in a function.
-            ir::Op::Address(Symbol::Variable(_)) => smallvec![Word::Const(self.program.kernel.shared_bytes)],
-            ir::Op::SlotAddress(slot) => smallvec![self.slot_address(slot)],
+            ir::Op::Address(Symbol::Variable(_)) => Words::one(Word::Const(self.program.kernel.shared_bytes)),
+            ir::Op::SlotAddress(slot) => Words::one(self.slot_address(slot)),
             ir::Op::Int(op) if ty == Type::B1 => self.predicate_logic(value, op, args)?,
             ir::Op::Int(op) if ty == Type::B64 => self.int64(value, op, args)?,
-            ir::Op::Int(op) => smallvec![self.int(value, op, args)?],
+            ir::Op::Int(op) => Words::one(self.int(value, op, args)?),
             ir::Op::Compare(cond) => self.compare(value, cond, args[0], args[1]),
             ir::Op::Select => self.select(args[0], args[1], args[2]),
             ir::Op::Extend(sign) => self.extend(args[0], ty, sign),
             ir::Op::Extract(position) => self.extract(args[0], ty, position.into()),
             ir::Op::Concat => self.concat(args),
             ir::Op::FunnelShift => {
-                smallvec![self.funnel_shift(self.word(args[0]), self.word(args[1]), self.word(args[2]))]
+                Words::one(self.funnel_shift(self.word(args[0]), self.word(args[1]), self.word(args[2])))
             }
-            ir::Op::Permute => smallvec![
-                self.valu32(Opcode::VPermB32, &[args[1], args[0], args[2]].map(|arg| self.word(arg)))
-            ],
+            ir::Op::Permute => Words::one(
+                self.valu32(Opcode::VPermB32, &[args[1], args[0], args[2]].map(|arg| self.word(arg))),
+            ),
             ir::Op::Float(op, mode) => self.float(op, mode, ty, args)?,
             ir::Op::FloatCompare(cond, mode) => self.float_compare(cond, mode, args),
             ir::Op::FloatConvert(_) | ir::Op::IntToFloat(..) | ir::Op::FloatToInt(_) => {
@@ -321,14 +326,14 @@ impl<'a> Selector<'a> {
         match self.source[value].op {
             // Sign extension makes a predicate a mask, and more `B16` constants inline.
             ir::Op::Const(bits) => Word::constant(ty.signed(bits) as u64, self.dwords(ty)),
-            ir::Op::Undef => smallvec![Word::Const(0); self.dwords(ty)],
+            ir::Op::Undef => std::iter::repeat_n(Word::Const(0), self.dwords(ty)).collect(),
             _ => self.values[value].clone(),
         }
     }
 
     /// The low word.
     fn word(&self, value: Value) -> Word {
-        self.words(value)[0]
+        self.values[value].first().copied().unwrap_or_else(|| self.words(value)[0])
     }
 
     /// A value's definition, if the current block may read its operands instead.

@@ -34,6 +34,31 @@ struct LoopCopies {
     hoisted: Vec<((Words, File), Words)>,
 }
 
+const MOST_SOURCES: usize = Inst::MAX_OPERANDS - 1;
+
+/// The sources of an instruction, and the copies that stand in for those which it cannot take.
+struct Sources<'a> {
+    given: [&'a [Word]; MOST_SOURCES],
+    copies: [Option<Words>; MOST_SOURCES],
+}
+
+impl<'a> Sources<'a> {
+    fn new(sources: &[&'a [Word]]) -> Self {
+        Self {
+            given: std::array::from_fn(|index| sources.get(index).copied().unwrap_or_default()),
+            copies: Default::default(),
+        }
+    }
+
+    fn all(&self) -> [&[Word]; MOST_SOURCES] {
+        std::array::from_fn(|index| self.copies[index].as_ref().map_or(self.given[index], Words::as_ref))
+    }
+}
+
+fn one_each(words: &[Word]) -> [&[Word]; MOST_SOURCES] {
+    std::array::from_fn(|index| words.get(index..=index).unwrap_or_default())
+}
+
 pub(super) fn any_vector(words: &[Word]) -> bool {
     words.iter().any(|word| word.is_vector())
 }
@@ -49,7 +74,9 @@ fn is_inline(words: &[Word], operand: &OperandInfo) -> bool {
 impl Selector<'_> {
     pub(super) fn start_block_copies(&mut self) {
         let (block, loops) = (self.block, &self.uniformity.loops);
-        self.copies.local.clear();
+        if !self.copies.local.is_empty() {
+            self.copies.local.clear();
+        }
         while self.copies.loops.pop_if(|inner| !loops.contains(inner.id, block)).is_some() {}
         if let Some(id) = loops.headed_by(block) {
             let (preheader, first_var) =
@@ -64,7 +91,7 @@ impl Selector<'_> {
         if words.iter().any(|word| word.file() == Some(file)) || words.is_empty() {
             return self.fresh_copy(file, words);
         }
-        let key = (Words::from_slice(words), file);
+        let key = (Words::from(words), file);
         let position = self.function.blocks[self.block].insts.len();
         match self.copies.local.get(&key) {
             Some((copy, made_at)) if position - made_at < COPY_LIFETIME => copy.clone(),
@@ -122,19 +149,20 @@ impl Selector<'_> {
 
     /// Emits a scalar instruction on uniform sources, and gives its result. It leaves SCC alone until then.
     pub(super) fn salu(&mut self, opcode: Opcode, sources: &[&[Word]]) -> Words {
-        let mut literal = None;
-        let mut legal: SmallVec<[Words; 2]> = SmallVec::new();
-        for (&words, operand) in sources.iter().zip(opcode.info().sources()) {
-            let as_is = is_inline(words, operand)
+        let (mut literal, mut legal) = (None, Sources::new(sources));
+        for (index, (&words, operand)) in sources.iter().zip(opcode.info().sources()).enumerate() {
+            let as_is = all_in(words, File::Scalar)
+                || is_inline(words, operand)
                 || matches!(*words, [Word::Const(bits)] if *literal.get_or_insert(bits) == bits);
-            legal.push(if as_is { words.into() } else { self.in_file(File::Scalar, words) });
+            if !as_is {
+                legal.copies[index] = Some(self.in_file(File::Scalar, words));
+            }
         }
-        self.emit_with_results(opcode, &legal, Modifiers::default(), Mode::default())
+        self.emit_with_results(opcode, &legal.all()[..sources.len()], Modifiers::default(), Mode::default())
     }
 
     pub(super) fn salu32(&mut self, opcode: Opcode, sources: &[Word]) -> Word {
-        let sources: SmallVec<[_; 2]> = sources.iter().map(std::slice::from_ref).collect();
-        self.salu(opcode, &sources)[0]
+        self.salu(opcode, &one_each(sources)[..sources.len()])[0]
     }
 
     /// Emits a vector instruction, and gives the words of all its results.
@@ -143,8 +171,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn valu32(&mut self, opcode: Opcode, sources: &[Word]) -> Word {
-        let sources: SmallVec<[_; 3]> = sources.iter().map(std::slice::from_ref).collect();
-        self.valu(opcode, &sources)[0]
+        self.valu(opcode, &one_each(sources)[..sources.len()])[0]
     }
 
     /// A source past the signature is the mask that the instruction reads from VCC.
@@ -159,51 +186,56 @@ impl Selector<'_> {
         if !opcode.exists(target) {
             opcode = STAND_INS.iter().find(|row| row.0 == opcode).map_or(opcode, |row| row.1);
         }
-        let mut sources: SmallVec<[Words; 4]> = sources.iter().map(|&words| words.into()).collect();
         // The short form takes a literal, but only first, and masks only in VCC, which is not promised.
-        let has_mask = opcode.info().operands.iter().any(|operand| operand.class == Class::Mask);
-        let can_be_short = matches!(opcode.format(target), Format::Vop1 | Format::Vop2)
-            && !has_mask
-            && mods == Modifiers::default();
-        if let (true, [_, second], Some(swapped)) =
-            (can_be_short, &sources[..], opcode.swapped().filter(|other| other.exists(target)))
-            && Word::constant_bits(second).is_some()
+        let can_be_short = |opcode: Opcode| {
+            matches!(opcode.format(target), Format::Vop1 | Format::Vop2)
+                && opcode.info().operands.iter().all(|operand| operand.class != Class::Mask)
+                && mods == Modifiers::default()
+        };
+        let (count, mut sources) = (sources.len(), Sources::new(sources));
+        if count == 2
+            && Word::constant_bits(sources.given[1]).is_some()
+            && can_be_short(opcode)
+            && let Some(swapped) = opcode.swapped().filter(|other| other.exists(target))
         {
             opcode = swapped;
-            sources.swap(0, 1);
+            sources.given.swap(0, 1);
         }
 
         let info = opcode.info();
         let mut bus_left = target.constant_bus_limit_of(opcode) - u32::from(info.has(Flag::ReadsVcc));
-        let (mut on_bus, mut has_literal) = (SmallVec::<[(Words, usize); 2]>::new(), false);
+        let (mut on_bus, mut has_literal) = (SmallVec::<[usize; 2]>::new(), false);
         // Backwards, because a mask is last and can only be scalar.
         for (index, operand) in info.sources().iter().enumerate().rev() {
-            let (words, is_mask) = (sources[index].clone(), operand.class == Class::Mask);
-            if !is_mask && is_inline(&words, operand) {
+            let (words, is_mask) = (sources.given[index], operand.class == Class::Mask);
+            if all_in(words, File::Vector) || !is_mask && is_inline(words, operand) {
                 continue;
             }
-            if let Some(&(_, twin)) = on_bus.iter().find(|(other, _)| *other == words) {
-                sources[index] = sources[twin].clone();
-            } else if any_vector(&words) || bus_left == 0 {
-                sources[index] = self.in_file(File::Vector, &words);
+            if let Some(&twin) = on_bus.iter().find(|&&other| sources.given[other] == words) {
+                sources.copies[index] = sources.copies[twin].clone();
+            } else if any_vector(words) || bus_left == 0 {
+                sources.copies[index] = Some(self.in_file(File::Vector, words));
             } else {
                 let leads_short_form = || {
-                    can_be_short && index == 0 && sources[1..].iter().all(|other| all_in(other, File::Vector))
+                    index == 0
+                        && can_be_short(opcode)
+                        && sources.all()[1..].iter().all(|other| all_in(other, File::Vector))
                 };
-                let may_be_literal = matches!(words[..], [Word::Const(_)]) && !is_mask && !has_literal;
+                let may_be_literal = matches!(words, [Word::Const(_)]) && !is_mask && !has_literal;
                 if may_be_literal && (target.has(Feature::Vop3Literal) || leads_short_form()) {
                     has_literal = true;
                 } else {
-                    sources[index] = self.in_file(File::Scalar, &words);
-                    on_bus.push((words, index));
+                    sources.copies[index] =
+                        (!all_in(words, File::Scalar)).then(|| self.in_file(File::Scalar, words));
+                    on_bus.push(index);
                 }
                 bus_left -= 1;
             }
         }
-        if let Some(mask) = sources.get_mut(info.sources().len()) {
-            *mask = Word::placed_from(Reg::VCC, mask);
+        if count > info.sources().len() {
+            sources.copies[count - 1] = Some(Word::placed_from(Reg::VCC, sources.given[count - 1]));
         }
-        self.emit_with_results(opcode, &sources, mods, mode)
+        self.emit_with_results(opcode, &sources.all()[..count], mods, mode)
     }
 
     /// Whether three words can be the sources of one long instruction as they are.
@@ -219,18 +251,21 @@ impl Selector<'_> {
     pub(super) fn emit_with_results(
         &mut self,
         opcode: Opcode,
-        sources: &[Words],
+        sources: &[impl AsRef<[Word]>],
         mods: Modifiers,
         mode: Mode,
     ) -> Words {
-        let fresh = |operand: &OperandInfo| match operand.class {
-            Class::Mask => self.fresh(File::Scalar, self.masks.dwords),
-            Class::Returned if !mods.glc => Words::new(),
-            Class::Sgpr => self.fresh(File::Scalar, operand.ty.dwords().into()),
-            _ => self.fresh(File::Vector, operand.ty.dwords().into()),
-        };
-        let results: SmallVec<[Words; 2]> = opcode.info().results().iter().map(fresh).collect();
-        let mut inst = Inst::hw(opcode, &slices(&results), &slices(sources));
+        let mut inst = Inst::hw(opcode, &[], &[]);
+        for operand in opcode.info().results() {
+            let (file, dwords) = match operand.class {
+                Class::Mask => (File::Scalar, self.masks.dwords),
+                Class::Returned if !mods.glc => (File::Vector, 0),
+                Class::Sgpr => (File::Scalar, operand.ty.dwords().into()),
+                _ => (File::Vector, operand.ty.dwords().into()),
+            };
+            inst.add_result((0..dwords).map(|_| self.function.vars.fresh(file)));
+        }
+        sources.iter().for_each(|words| inst.add_source(words.as_ref().iter().copied()));
         (inst.mods, inst.mode) = (mods, mode);
         // XNACK may replay a wide scalar load after part of it has arrived.
         inst.clobbers_early = inst.format() == Some(Format::Smem)
@@ -243,5 +278,6 @@ impl Selector<'_> {
 }
 
 pub(super) fn slices(operands: &[Words]) -> SmallVec<[&[Word]; 4]> {
-    operands.iter().map(Words::as_slice).collect()
+    let all = std::array::from_fn(|index| operands.get(index).map_or(&[][..], Words::as_ref));
+    SmallVec::from_buf_and_len(all, operands.len())
 }

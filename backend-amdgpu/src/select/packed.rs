@@ -6,7 +6,7 @@
 use ptx2gcn_isa_amdgpu::Opcode::{self, *};
 use ptx2gcn_isa_amdgpu::{Feature, Modifiers};
 use ptx2gcn_midend::ir::{FloatMode, FloatOp, Op, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Selector;
 use super::float::environment;
@@ -86,7 +86,7 @@ impl Selector<'_> {
         match pair {
             Pair::Adjacent(whole, position) => self.words(*whole)[*position as usize / 32..][..dwords].into(),
             Pair::Twice(value) => {
-                let mut words: Words = smallvec![self.word(*value)];
+                let mut words: Words = Words::one(self.word(*value));
                 if dwords == 2 {
                     // The operand is a pair of registers, though only the first is read.
                     let unread = self.fresh(words[0].file().unwrap_or(File::Scalar), 1);

@@ -79,6 +79,9 @@ impl Selector<'_> {
         args: &[Value],
     ) -> Result<Words, Error> {
         let opcode = mask_opcode(self.masks, op).ok_or_else(|| self.unexpanded(Op::Int(op)))?;
+        if let Some(flag) = self.link_flag(value, op, args) {
+            return Ok(flag);
+        }
         if args.iter().all(|&arg| self.whole_masks.contains(arg) || self.source.as_constant(arg).is_some()) {
             self.whole_masks.insert(value);
         }

@@ -49,7 +49,7 @@ impl Selector<'_> {
             let lane = self.salu32(SAndB32, &[self.word(lane), Word::Const(LAST_LANE)]);
             return self.emit_with_results(
                 VReadlaneB32,
-                &[data, [lane][..].into()],
+                &[data, Words::one(lane)],
                 Modifiers::default(),
                 Mode::default(),
             );

@@ -2,7 +2,6 @@
 
 use ptx2gcn_isa_amdgpu::Opcode::*;
 use ptx2gcn_midend::ir::{IntOp, Op, Sign, Value};
-use smallvec::smallvec;
 
 use super::Selector;
 use super::operands::any_vector;
@@ -34,7 +33,7 @@ impl Selector<'_> {
                 if self.fits(value, 32, Sign::Unsigned)
                     && b[0].as_const().is_some_and(|amount| amount < 32) =>
             {
-                smallvec![self.int32(op, a[0], b[0]), ZERO]
+                Words::pair(self.int32(op, a[0], b[0]), ZERO)
             }
             IntOp::Shl | IntOp::ShrS | IntOp::ShrU => self.shift64(op, &a, b[0]),
             IntOp::Mul => match (self.narrow_factors(args).filter(|_| vector), self.factor_sign(args)) {
@@ -63,7 +62,7 @@ impl Selector<'_> {
     pub(super) fn add64(&mut self, op: IntOp, a: &[Word], b: &[Word]) -> Words {
         let subtract = op == IntOp::Sub;
         if b[0] == ZERO {
-            smallvec![a[0], self.int32(op, a[1], b[1])]
+            Words::pair(a[0], self.int32(op, a[1], b[1]))
         } else if !subtract
             && VLshlAddU64.exists(self.target)
             && [a, b].iter().any(|words| words.iter().all(|word| word.is_vector()))
@@ -73,7 +72,7 @@ impl Selector<'_> {
             let low = self.valu(if subtract { VSubCoU32 } else { VAddCoU32 }, &[&a[..1], &b[..1]]);
             let high =
                 self.valu(if subtract { VSubbCoU32 } else { VAddcCoU32 }, &[&a[1..], &b[1..], &low[1..]]);
-            smallvec![low[0], high[0]]
+            Words::pair(low[0], high[0])
         } else {
             let halves = if subtract { [SSubU32, SSubbU32] } else { [SAddU32, SAddcU32] };
             (0..2).map(|half| self.salu32(halves[half], &[a[half], b[half]])).collect()
@@ -83,10 +82,10 @@ impl Selector<'_> {
     fn shift64(&mut self, op: IntOp, a: &[Word], amount: Word) -> Words {
         match (op, amount.as_const().map(|amount| amount % 64)) {
             (IntOp::Shl, Some(amount @ 32..)) => {
-                smallvec![ZERO, self.int32(op, a[0], Word::Const(amount - 32))]
+                Words::pair(ZERO, self.int32(op, a[0], Word::Const(amount - 32)))
             }
             (IntOp::ShrU, Some(amount @ 32..)) => {
-                smallvec![self.int32(op, a[1], Word::Const(amount - 32)), ZERO]
+                Words::pair(self.int32(op, a[1], Word::Const(amount - 32)), ZERO)
             }
             (_, Some(amount @ 32..)) => {
                 [amount - 32, 31].map(|amount| self.int32(op, a[1], Word::Const(amount)))[..].into()

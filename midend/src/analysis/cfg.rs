@@ -57,7 +57,8 @@ impl Cfg {
 
     /// A graph of this many blocks, entered at the first.
     pub fn new(blocks: usize, edges: impl IntoIterator<Item = (Block, Block)>) -> Self {
-        let mut edges: Vec<_> = edges.into_iter().collect();
+        let (given, mut edges) = (edges, Vec::with_capacity(2 * blocks));
+        given.into_iter().for_each(|edge| edges.push(edge));
         edges.dedup();
         let mut cfg = Self {
             successors: Adjacency::new(blocks, edges.iter().copied()),
@@ -65,7 +66,9 @@ impl Cfg {
             reverse_postorder: Vec::new(),
             reachable: vec![false; blocks],
         };
-        cfg.reverse_postorder = DfsPostOrder::new(&cfg, Block::ENTRY).iter(&cfg).collect();
+        let mut postorder = Vec::with_capacity(blocks);
+        postorder.extend(DfsPostOrder::new(&cfg, Block::ENTRY).iter(&cfg));
+        cfg.reverse_postorder = postorder;
         cfg.reverse_postorder.reverse();
         cfg.reverse_postorder.iter().for_each(|block| cfg.reachable[block.index()] = true);
         cfg

@@ -27,7 +27,7 @@ pub struct Dominators {
 impl Dominators {
     /// Computes the tree of the reachable blocks.
     pub fn new(cfg: &Cfg) -> Self {
-        let mut nodes: SecondaryMap<Block, Node> = SecondaryMap::with_capacity(cfg.block_count());
+        let mut nodes: SecondaryMap<Block, Node> = super::table(cfg.block_count());
         for (block, parent) in immediate_dominators(cfg) {
             nodes[block].parent = parent.into();
         }
@@ -117,7 +117,7 @@ fn immediate_dominators(cfg: &Cfg) -> impl Iterator<Item = (Block, Block)> {
             let own = tree.len();
             number[block.index()] = Some(own);
             tree.push(Vertex { block, dominator: parent, ancestor: parent, semi: own, least_semi: own });
-            pending.extend(cfg.successors(block).iter().map(|&next| (next, own)));
+            cfg.successors(block).iter().for_each(|&next| pending.push((next, own)));
         }
     }
 

@@ -28,7 +28,7 @@ impl Loops {
     /// Finds the loops, inner ones first. A finished loop is merged into one node, so that no block is
     /// walked twice.
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut found = Self { loops: PrimaryMap::new(), innermost: SecondaryMap::new() };
+        let mut found = Self { loops: PrimaryMap::new(), innermost: super::table(cfg.block_count()) };
         let mut merged = UnionFind::<u32>::new(cfg.block_count());
         let mut stands_for: Vec<Block> = (0..cfg.block_count()).map(Block::new).collect();
         let reachable_preds =

@@ -8,9 +8,17 @@ mod shared_layout;
 mod uniformity;
 
 pub use cfg::Cfg;
+use cranelift_entity::{EntityRef, SecondaryMap};
 pub use dominators::Dominators;
 pub(crate) use known_bits::incoming;
 pub use known_bits::{Known, KnownBits};
 pub use loops::{Loop, Loops};
 pub use shared_layout::SharedLayout;
 pub use uniformity::Uniformity;
+
+/// A side table that already has this many entries. One that grows as it is filled does so entry by entry.
+pub fn table<K: EntityRef, V: Clone + Default>(length: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::new();
+    table.resize(length);
+    table
+}

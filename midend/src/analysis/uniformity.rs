@@ -23,7 +23,7 @@ pub struct Uniformity {
 
 #[derive(Default)]
 struct Divergence {
-    values: EntitySet<Value>,
+    values: SecondaryMap<Value, bool>,
     branches: EntitySet<Block>,
     joins: EntitySet<Block>,
     loops: EntitySet<Loop>,
@@ -41,7 +41,7 @@ impl Uniformity {
     pub fn new(function: &Function) -> Self {
         let cfg = Cfg::of(function);
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-        let mut defined_in = SecondaryMap::with_capacity(function.value_count());
+        let mut defined_in: SecondaryMap<_, PackedOption<_>> = super::table(function.value_count());
         for (block, data) in function.blocks.iter() {
             data.params.iter().chain(&data.insts).for_each(|&value| defined_in[value] = block.into());
         }
@@ -55,7 +55,7 @@ impl Uniformity {
 
     /// Whether all lanes that compute this value together get the same result.
     pub fn is_uniform(&self, value: Value) -> bool {
-        !self.divergent.values.contains(value)
+        !self.divergent.values[value]
     }
 
     /// Whether lanes may part at the end of this block.
@@ -132,14 +132,16 @@ impl<'a> Solver<'a> {
         loops: &'a Loops,
         defined_in: &SecondaryMap<Value, PackedOption<Block>>,
     ) -> Self {
-        let mut last_user = SecondaryMap::with_capacity(function.value_count());
-        let mut users = Vec::new();
+        let mut last_user = super::table(function.value_count());
+        let mut users = Vec::with_capacity(2 * function.value_count());
         let mut outside_users: SecondaryMap<Loop, Vec<User>> = SecondaryMap::new();
         for (block, data) in function.blocks.iter() {
             let mut add = |value: Value, user| {
                 let Some(from) = defined_in[value].expand() else { return };
                 users.push((user, Option::replace(&mut last_user[value], users.len() as u32)));
-                loops.left_by(from, block).for_each(|id| outside_users[id].push(user));
+                if from != block {
+                    loops.left_by(from, block).for_each(|id| outside_users[id].push(user));
+                }
             };
             for &inst in &data.insts {
                 deciding_operands(&function[inst]).iter().for_each(|&arg| add(arg, User::Value(inst)));
@@ -153,7 +155,10 @@ impl<'a> Solver<'a> {
                 Terminator::Return(_) | Terminator::Exit => {}
             }
         }
-        let (exits, divergent) = (loops.exits(cfg), Divergence::default());
+        let (exits, divergent) = (
+            loops.exits(cfg),
+            Divergence { values: super::table(function.value_count()), ..Divergence::default() },
+        );
         Self {
             function,
             cfg,
@@ -175,10 +180,10 @@ impl<'a> Solver<'a> {
                 User::Branch(block) => {
                     self.stale |= self.divergent.branches.insert(block) && block < self.position
                 }
-                User::Value(value) if self.divergent.values.insert(value) => {
+                User::Value(value) if !std::mem::replace(&mut self.divergent.values[value], true) => {
                     let links =
                         std::iter::successors(self.last_user[value], |&link| self.users[link as usize].1);
-                    pending.extend(links.map(|link| self.users[link as usize].0));
+                    links.for_each(|link| pending.push(self.users[link as usize].0));
                 }
                 User::Value(_) => {}
             }

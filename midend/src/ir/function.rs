@@ -77,6 +77,7 @@ pub enum Terminator {
 
 impl Terminator {
     /// The edges that leave the block.
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_ref(edge),
@@ -95,6 +96,7 @@ impl Terminator {
     }
 
     /// The condition or the results: the values that it reads, apart from edge arguments.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Self::Branch(condition, _) => std::slice::from_ref(condition),
@@ -250,6 +252,7 @@ impl Function {
     }
 
     /// The bits of a constant.
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
     }
@@ -298,12 +301,14 @@ impl Function {
 impl Index<Value> for Function {
     type Output = Inst;
 
+    #[inline]
     fn index(&self, value: Value) -> &Inst {
         &self.values[value]
     }
 }
 
 impl IndexMut<Value> for Function {
+    #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Inst {
         &mut self.values[value]
     }
@@ -314,14 +319,20 @@ impl IndexMut<Value> for Function {
 pub struct Replacements(SecondaryMap<Value, PackedOption<Value>>);
 
 impl Replacements {
+    /// None yet, with room for a pass that makes many.
+    pub fn for_all_of(function: &Function) -> Self {
+        Self(crate::analysis::table(function.value_count()))
+    }
+
     /// Makes uses of `old` read `new`, which must not lead back to `old`.
     pub fn insert(&mut self, old: Value, new: Value) {
         self.0[old] = new.into();
     }
 
     /// What a use of `value` should read.
+    #[inline]
     pub fn resolve(&mut self, mut value: Value) -> Value {
-        let mut last = value;
+        let Some(mut last) = self.0[value].expand() else { return value };
         while let Some(next) = self.0[last].expand() {
             last = next;
         }

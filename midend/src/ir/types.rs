@@ -54,16 +54,10 @@ named_enum! {
 
 impl Type {
     /// The width in bits.
+    #[inline]
     pub const fn bits(self) -> u32 {
-        match self {
-            Self::Void => 0,
-            Self::B1 => 1,
-            Self::B16 => 16,
-            Self::B32 => 32,
-            Self::B64 => 64,
-            Self::B96 => 96,
-            Self::B128 => 128,
-        }
+        const BITS: &[u32; 7] = &[0, 1, 16, 32, 64, 96, 128];
+        BITS[self as usize]
     }
 
     /// The type of this width.
@@ -72,16 +66,20 @@ impl Type {
     }
 
     /// Ones in the type's bits, as far as 64 bits reach.
+    #[inline]
     pub const fn mask(self) -> u64 {
-        if self.bits() >= 64 { u64::MAX } else { (1 << self.bits()) - 1 }
+        const MASKS: &[u64; 7] = &[0, 1, 0xffff, 0xffff_ffff, u64::MAX, u64::MAX, u64::MAX];
+        MASKS[self as usize]
     }
 
     /// The top bit of a type of 1 to 64 bits.
+    #[inline]
     pub const fn sign_bit(self) -> u64 {
         self.mask() ^ (self.mask() >> 1)
     }
 
     /// Reads `bits` as a two's-complement number of this type.
+    #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
         ((bits & self.mask()) ^ self.sign_bit()).wrapping_sub(self.sign_bit()) as i64
     }

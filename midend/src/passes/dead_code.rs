@@ -40,7 +40,7 @@ fn live_values(function: &Function) -> Vec<bool> {
             continue;
         }
         let inst = &function[value];
-        pending.extend(inst.args.iter().filter(|arg| !live[arg.index()]));
+        inst.args.iter().filter(|arg| !live[arg.index()]).for_each(|&arg| pending.push(arg));
         if inst.op == Op::Param {
             let start = incoming.partition_point(|&(param, _)| param < value);
             pending.extend(incoming[start..].iter().take_while(|pair| pair.0 == value).map(|pair| pair.1));

@@ -4,18 +4,19 @@
 //! calculation. The loop takes some twenty bits off the quotient each round, by a float estimate that is
 //! never too large, so it is no slower unless the quotient is huge.
 
-use cranelift_entity::SecondaryMap;
-
 use super::{Appender, expand_in_blocks};
 use crate::ir::IntOp::*;
 use crate::ir::Type::{B32, B64};
 use crate::ir::{
-    Builder, Edge, FloatMode, FloatOp, Function, IntCond, Op, Replacements, Rounding, Sign, Terminator, Value,
+    Builder, Edge, FloatCond, FloatMode, FloatOp, Function, IntCond, Op, Replacements, Rounding, Sign,
+    Terminator, Value,
 };
 
 const WORD: f32 = 4_294_967_296.0;
 /// Two conversions of two roundings each, the reciprocal's 1 ulp and two products err by under 2^-20.
-const CAUTION: f32 = 1.0 - 1.0 / (1 << 20) as f32;
+const MARGIN: f32 = 1.0 / (1 << 20) as f32;
+/// An estimate up to this falls short by less than two.
+const NEARLY_EXACT: f32 = (1 << 18) as f32;
 
 fn sign_of(function: &Function, value: Value) -> Option<Sign> {
     let inst = &function[value];
@@ -31,20 +32,16 @@ pub(crate) fn loop_long_divisions(function: &mut Function) {
     if !function.insts().any(|inst| sign_of(function, inst).is_some()) {
         return;
     }
-    let mut homes = SecondaryMap::new();
-    function
-        .blocks
-        .iter()
-        .for_each(|(block, data)| data.insts.iter().for_each(|&inst| homes[inst] = Some(block)));
     let (mut results, mut latest) = (Replacements::default(), None);
     expand_in_blocks(function, |code, inst| {
         let Some(sign) = sign_of(code.function, inst) else { return code.push(inst) };
         let [dividend, divisor] = [0, 1].map(|index| code.function[inst].args[index]);
         // A quotient and its remainder come in pairs.
-        let key = (homes[inst], sign, dividend, divisor);
-        latest.take_if(|(earlier, _)| *earlier != key);
-        let (_, [quotient, remainder]) =
-            *latest.get_or_insert_with(|| (key, divide(code, sign, dividend, divisor)));
+        let key = (code.block, sign, dividend, divisor);
+        let known = latest.filter(|&(earlier, _)| earlier == key);
+        let [quotient, remainder] =
+            known.map_or_else(|| divide(code, sign, dividend, divisor), |(_, both)| both);
+        latest = Some(((code.block, sign, dividend, divisor), [quotient, remainder]));
         results.insert(
             inst,
             if matches!(code.function[inst].op, Op::Int(DivU | DivS)) { quotient } else { remainder },
@@ -71,28 +68,26 @@ fn divide(code: &mut Appender<'_>, sign: Sign, dividend: Value, divisor: Value) 
 fn divide_unsigned(code: &mut Appender<'_>, dividend: Value, divisor: Value) -> [Value; 2] {
     let rounded = to_float(code, divisor);
     let inverse = code.float(FloatOp::RcpApprox, FloatMode::IEEE, &[rounded]);
-    let inverse = with_constant(code, FloatOp::Mul, inverse, CAUTION);
-    // For a zero divisor this is the largest number, which ends the loop.
-    let (most_left, zero) = (code.int_imm(Sub, divisor, 1), code.constant(B64, 0));
-    let (round, done) = (code.function.add_block(), code.function.add_block());
-    let go_on = |code: &mut Appender<'_>, state: [Value; 2], next| {
-        let is_large = code.compare(IntCond::GtU, state[1], most_left);
-        code.end_block(
-            Terminator::Branch(is_large, [round, done].map(|target| Edge { target, args: state.into() })),
-            next,
-        );
-    };
-    go_on(code, [zero, dividend], round);
+    // For a zero divisor this is NaN, which ends the loop.
+    let margin = code.constant(B32, (-MARGIN).to_bits().into());
+    let inverse = code.float(FloatOp::Fma, FloatMode::IEEE, &[inverse, margin, inverse]);
+    let (round, done, zero) = (code.function.add_block(), code.function.add_block(), code.constant(B64, 0));
+    code.end_block(Terminator::Jump(Edge { target: round, args: vec![zero, dividend] }), round);
 
     let [quotient, left] = [(); 2].map(|()| code.function.add_param(round, B64));
     let rounded = to_float(code, left);
     let estimate = code.float(FloatOp::Mul, FloatMode::IEEE, &[rounded, inverse]);
-    let estimate = with_constant(code, FloatOp::Max, estimate, 1.0);
     let step = to_integer(code, estimate);
     let taken = code.int(Mul, step, divisor);
-    let state = [code.int(Add, quotient, step), code.int(Sub, left, taken)];
-    go_on(code, state, done);
-    [(); 2].map(|()| code.function.add_param(done, B64))
+    let (quotient, left) = (code.int(Add, quotient, step), code.int(Sub, left, taken));
+    let limit = code.constant(B32, NEARLY_EXACT.to_bits().into());
+    let is_rough = code.float_compare(FloatCond::Gt, FloatMode::IEEE, estimate, limit);
+    let again = Edge { target: round, args: vec![quotient, left] };
+    code.end_block(Terminator::Branch(is_rough, [again, done.into()]), done);
+
+    let is_short = code.compare(IntCond::GeU, left, divisor);
+    let (one_more, less) = (code.resize(is_short, B64, Sign::Unsigned), code.int(Sub, left, divisor));
+    [code.int(Add, quotient, one_more), code.select(is_short, less, left)]
 }
 
 fn with_constant(code: &mut Appender<'_>, op: FloatOp, a: Value, b: f32) -> Value {

@@ -89,14 +89,16 @@ pub(super) fn rewrite(
 impl<'f> Rewriter<'f> {
     fn new(function: &'f mut Function, freedom: Freedom, dominators: Dominators) -> Self {
         let size = function.blocks.values().map(|block| block.insts.len()).sum();
+        let mut homes = SecondaryMap::with_default(Block::ENTRY);
+        homes.resize(function.value_count() * 5 / 4);
         Self {
             block: Block::ENTRY,
             freedom,
             dominators,
             known: KnownBits::empty(function),
-            replacements: Replacements::default(),
+            replacements: Replacements::for_all_of(function),
             numbers: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
-            homes: SecondaryMap::with_default(Block::ENTRY),
+            homes,
             use_counts: function.use_counts(),
             decided: SecondaryMap::new(),
             written: Vec::new(),
@@ -119,7 +121,9 @@ impl<'f> Rewriter<'f> {
 
     /// What now stands for the operands of an instruction that is being visited.
     pub fn operands(&mut self, old: Value) -> SmallVec<[Value; 4]> {
-        (0..self.function[old].args.len()).map(|index| self.resolve(self.function[old].args[index])).collect()
+        let mut args = SmallVec::<[Value; 4]>::from_slice(&self.function[old].args);
+        args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+        args
     }
 
     /// Emits the instruction that is being visited.
@@ -173,11 +177,15 @@ impl<'f> Rewriter<'f> {
     fn number(&mut self, op: Op, args: &[Value], known: Known, reuse: Option<Value>) -> Value {
         let ty = known.ty;
         let key = expression(op, ty, args).filter(|_| self.freedom >= Freedom::Instructions);
+        // What pools the active lanes repeats itself within one block.
+        let pools = matches!(op, Op::Shuffle | Op::Ballot) && self.freedom >= Freedom::Instructions;
+        let key = key.or_else(|| pools.then(|| key_of(op, ty, args)));
         let entry = key.map(|key| self.numbers.entry(FxBuildHasher.hash_one(key)));
         if let Some(Entry::Occupied(latest)) = &entry
             && let twin = &self.function[*latest.get()]
             && self.dominators.dominates(self.homes[*latest.get()], self.block)
-            && expression(twin.op, twin.ty, &twin.args) == key
+            && (!pools || self.homes[*latest.get()] == self.block)
+            && Some(key_of(twin.op, twin.ty, &twin.args)) == key
         {
             return *latest.get();
         }
@@ -288,15 +296,16 @@ impl<'f> Rewriter<'f> {
 /// The key under which equal instructions meet, unless each run may give a different result.
 pub(super) fn expression(op: Op, ty: Type, args: &[Value]) -> Option<Expression> {
     let is_invariant = matches!(op, Op::Load(access) if access.ordering == Ordering::Invariant);
-    if args.len() > 4 || !(op.is_pure() || is_invariant) {
-        return None;
-    }
+    (args.len() <= 4 && (op.is_pure() || is_invariant)).then(|| key_of(op, ty, args))
+}
+
+fn key_of(op: Op, ty: Type, args: &[Value]) -> Expression {
     let mut operands = [Value::reserved_value(); 4];
     operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = arg);
     if matches!(op, Op::Int(op) if op.commutes()) && operands[0] > operands[1] {
         operands.swap(0, 1);
     }
-    Some((op, ty, operands))
+    (op, ty, operands)
 }
 
 impl Builder for Rewriter<'_> {

@@ -18,7 +18,7 @@ pub(crate) fn split_addresses(function: &mut Function, target: &Capabilities, op
         target,
         uniformity: Uniformity::new(function),
         rebuilt: if optimise { address_arithmetic(function) } else { EntitySet::new() },
-        sums: SecondaryMap::new(),
+        sums: crate::analysis::table(function.value_count()),
     };
     rewrite(function, Freedom::Instructions, |rewriter, inst| splitter.visit(rewriter, inst));
 }

@@ -3,10 +3,10 @@
 mod sequences;
 mod table;
 
-use ptx2gcn_isa_amdgpu::{Feature, Target};
+use ptx2gcn_isa_amdgpu::{Feature, Flag, Target};
 use smallvec::SmallVec;
 
-use self::table::{Cure, Event, Hazard};
+use self::table::{Cure, Event, Hazard, Unit};
 use super::{Tracker, insert_along_all_paths};
 use crate::abi::RETURN_ADDRESS;
 use crate::mir::{File, Function, Inst, Reg, Terminator, Word};
@@ -18,11 +18,15 @@ pub fn cure_hazards(function: &mut Function, target: &Target) {
     if target.has(Feature::ValuReadSgprHazard) {
         function
             .insts()
-            .flat_map(|inst| Event::ValuReads(File::Scalar).registers(inst))
+            .flat_map(|inst| Event::ValuReads(File::Scalar).registers(inst, Unit::of(inst)))
             .for_each(|reg| shared_pairs |= 1 << (reg.0 / 2));
     }
     let hazards = table::hazards_of(target);
-    let mut start = Recent { target, hazards: &hazards, shared_pairs, open: SmallVec::new() };
+    let plain_valu_is_safe = !hazards
+        .iter()
+        .any(|hazard| matches!(hazard.first, Event::ValuWrites(File::Vector) | Event::DotWrites(_)));
+    let mut start =
+        Recent { target, hazards: &hazards, shared_pairs, plain_valu_is_safe, open: SmallVec::new() };
     if is_callee {
         // The call has just written the return address.
         start.step(&Inst::mov(&Word::fixed(RETURN_ADDRESS, 2), &[Word::Const(0); 2]), &mut Vec::new());
@@ -43,6 +47,8 @@ struct Recent<'a> {
     hazards: &'a [&'static Hazard],
     /// One bit for each SGPR pair that a VALU instruction may have read.
     shared_pairs: u128,
+    /// No hazard starts at an ordinary VALU instruction that writes only VGPRs, as most do.
+    plain_valu_is_safe: bool,
     /// A hazard's index and register, and what is left of its window.
     open: SmallVec<[((u8, Reg), u8); 16]>,
 }
@@ -59,11 +65,11 @@ impl Recent<'_> {
     }
 
     /// The most urgent cure that the instruction needs. The other side of a call starts with none open.
-    fn cure_needed(&self, inst: &Inst) -> Option<(Cure, u8)> {
+    fn cure_needed(&self, inst: &Inst, unit: Unit) -> Option<(Cure, u8)> {
         let open =
             self.open.iter().map(|&((index, reg), owed)| (self.hazards[usize::from(index)], reg, owed));
         let met = open.filter(|&(hazard, reg, _)| {
-            inst.transfers() || hazard.then.registers(inst).any(|other| other == reg)
+            inst.transfers() || hazard.then.registers(inst, unit).any(|other| other == reg)
         });
         met.map(|(hazard, _, owed)| (hazard.cure, owed)).max_by_key(|&(_, owed)| owed)
     }
@@ -78,7 +84,8 @@ impl Recent<'_> {
 
 impl Tracker for Recent<'_> {
     fn step(&mut self, inst: &Inst, before: &mut Vec<Inst>) {
-        while let Some((cure, owed)) = self.cure_needed(inst) {
+        let unit = Unit::of(inst);
+        while let Some((cure, owed)) = self.cure_needed(inst, unit) {
             before.push(cure.inst(self.target, owed));
             self.elapse(|hazard| {
                 if hazard.cure != cure {
@@ -90,10 +97,19 @@ impl Tracker for Recent<'_> {
                 }
             });
         }
-        self.elapse(|hazard| hazard.clock.ticks(inst).into());
+        if !self.open.is_empty() {
+            self.elapse(|hazard| hazard.clock.ticks(inst).into());
+        }
+        if self.plain_valu_is_safe
+            && unit == Unit::Valu
+            && !inst.has(Flag::Transcendental)
+            && inst.defs().iter().all(|word| word.is_vector())
+        {
+            return;
+        }
         for (index, hazard) in (0..).zip(self.hazards) {
             let only_shared = matches!(hazard.first, Event::SaluWritesShared | Event::ValuWritesShared);
-            for reg in hazard.first.registers(inst) {
+            for reg in hazard.first.registers(inst, unit) {
                 if !only_shared || (reg <= Reg::VCC && self.shared_pairs >> (reg.0 / 2) & 1 != 0) {
                     self.add((index, reg), hazard.window);
                 }

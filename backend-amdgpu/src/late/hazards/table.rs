@@ -125,14 +125,38 @@ pub fn hazards_of(target: &Target) -> Vec<&'static Hazard> {
     HAZARDS.iter().filter(applies).collect()
 }
 
+/// Where an instruction runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Valu,
+    Salu,
+    Vmem,
+    Smem,
+    Lds,
+    None,
+}
+
+impl Unit {
+    pub fn of(inst: &Inst) -> Self {
+        match inst.format() {
+            Some(format) if format.is_valu() => Self::Valu,
+            Some(format) if format.is_salu() => Self::Salu,
+            Some(Format::Smem) => Self::Smem,
+            Some(Format::Ds) => Self::Lds,
+            Some(_) => Self::Vmem,
+            None => Self::None,
+        }
+    }
+}
+
 impl Event {
     /// The registers to which an instruction does this.
-    pub fn registers(self, inst: &Inst) -> impl Iterator<Item = Reg> {
+    #[inline(always)]
+    pub fn registers(self, inst: &Inst, unit: Unit) -> impl Iterator<Item = Reg> {
         /// Stands for MODE, which is no operand.
         const MODE: Reg = Reg(255);
-        let is = |test: fn(Format) -> bool| inst.format().is_some_and(test);
-        let (valu, vmem, salu) = (is(Format::is_valu), is(Format::is_vmem), is(Format::is_salu));
-        let (smem, lds) = (inst.format() == Some(Format::Smem), inst.format() == Some(Format::Ds));
+        let [valu, salu, vmem, smem, lds] =
+            [Unit::Valu, Unit::Salu, Unit::Vmem, Unit::Smem, Unit::Lds].map(|other| other == unit);
         let is_matrix = || inst.has(Flag::Mfma);
         let (words, file, unnamed): (&[Word], _, _) = match self {
             ValuWrites(file) if valu => (inst.defs(), file, None),

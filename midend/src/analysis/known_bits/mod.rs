@@ -37,6 +37,7 @@ impl KnownBits {
     }
 
     /// What is known of a value. Of one that is newer than the analysis, nothing, unless it is a constant.
+    #[inline]
     pub fn of(&self, function: &Function, value: Value) -> Known {
         match self.0[value] {
             Known { ty: Type::Void, .. } => match function[value].op {
@@ -49,7 +50,7 @@ impl KnownBits {
 
     pub(crate) fn empty(function: &Function) -> Self {
         let mut table = SecondaryMap::with_default(Known::nothing(Type::Void));
-        table.resize(function.value_count());
+        table.resize(function.value_count() * 5 / 4);
         Self(table)
     }
 

@@ -38,6 +38,12 @@ impl Rewriter<'_> {
             (Op::Select, &[condition, a, b]) => self.simplify_select(condition, a, b),
             (Op::Extend(sign), &[a]) => self.simplify_extend(sign, a, ty),
             (Op::Extract(position), &[a]) => self.simplify_extract(position, a, ty),
+            (Op::Ballot, &[predicate]) if self.function.as_constant(predicate) == Some(0) => {
+                Some(self.constant(ty, 0))
+            }
+            (Op::Shuffle, &[value, lane]) => {
+                self.same_in_bits(lane, 31).map(|lane| self.emit(op, ty, &[value, lane]))
+            }
             (Op::Concat, _) => self.simplify_concat(args, ty),
             (Op::FunnelShift, &[low, high, amount]) => self.simplify_funnel(low, high, amount),
             (Op::Float(op, mode), _) => self.simplify_float(op, mode, args),

@@ -182,15 +182,20 @@ impl Cutter<'_> {
         self.region.blocks.extend([rest, from, resume]);
         let jump = |target, result: Option<Value>| Edge { target, args: result.into_iter().collect() };
         let mut code = Appender { function: self.function, block, location };
-        // Members that are all here need no scheduler. With a variable mask, they might each mean another group.
-        code.function.blocks[block].terminator = if code.function.as_constant(members).is_some() {
-            let (result, here) =
-                (collective::lower(&mut code, kind, &args), collective::active(&mut code, members));
-            let is_complete = code.compare(IntCond::Eq, here, members);
-            Terminator::Branch(is_complete, [jump(rest, has_result.then_some(result)), from.into()])
-        } else {
-            Terminator::Jump(from.into())
-        };
+        // A group that is all here needs no scheduler.
+        let (result, here) =
+            (collective::lower(&mut code, kind, &args), collective::active(&mut code, members));
+        let mut is_complete = code.compare(IntCond::Eq, here, members);
+        if code.function.as_constant(members).is_none() {
+            // Members might each mean another group, unless everybody means just the active lanes.
+            let all = code.constant(B32, u64::MAX);
+            let active = collective::active(&mut code, all);
+            let differs = code.compare(IntCond::Ne, members, active);
+            let dissenters = code.emit(Op::Ballot, B32, &[differs]);
+            is_complete = code.compare_imm(IntCond::Eq, dissenters, 0);
+        }
+        code.function.blocks[block].terminator =
+            Terminator::Branch(is_complete, [jump(rest, has_result.then_some(result)), from.into()]);
         let [pending, late, result] = [None, Some(resume), Some(rest)].map(|block| {
             has_result.then(|| match block {
                 Some(block) => self.function.add_param(block, B32),
