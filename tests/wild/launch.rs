@@ -130,7 +130,8 @@ impl Launch {
         let packed = xtask::workspace().join(format!("../shared/corpus/wild/{}.ptx.xz", self.module));
         if !packed.exists() {
             // Written directly, because the test harness hides what `eprintln!` prints.
-            return writeln!(std::io::stderr(), "skipped: {} is absent", packed.display()).unwrap();
+            let notice = format!("skipped: {} is absent\n", packed.display());
+            return std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
         let ptx = Command::new("xz").arg("-dc").arg(&packed).output().expect("xz is installed").stdout;
         let kernel = find_kernel(str::from_utf8(&ptx).unwrap(), self.kernel);
