@@ -126,7 +126,11 @@ impl Job {
     fn new(settings: Settings, places: Places) -> Result<Self> {
         static INITIALISED: Once = Once::new();
         let lap_start = Instant::now();
-        INITIALISED.call_once(|| Target::initialize_amd_gpu(&InitializationConfig::default()));
+        INITIALISED.call_once(|| {
+            Target::initialize_amd_gpu(&InitializationConfig::default());
+            // With it, a callee may overwrite a callee-saved SGPR that its caller still needs.
+            raw::set_option(c"-enable-ipra=0");
+        });
         let level = match settings.level {
             // At its lowest level, LLVM's code generator miscompiles predicates that live across divergent loops.
             OptLevel::O0 | OptLevel::O1 => OptimizationLevel::Less,

@@ -45,7 +45,8 @@ fn split_off<'ctx>(
     jump: InstructionValue<'ctx>,
 ) -> Result<()> {
     let context = module.get_context();
-    let (edge, builder) = (context.insert_basic_block_after(block, ""), context.create_builder());
+    // Text cannot hold the address of a block without a name.
+    let (edge, builder) = (context.insert_basic_block_after(block, "edge"), context.create_builder());
     // The first renames the block in the phis too. The second does not, since `edge` has no successor yet.
     block.replace_all_uses_with(&edge);
     edge.replace_all_uses_with(&block);

@@ -39,6 +39,13 @@ pub(crate) fn block_address(block: BasicBlock<'_>) -> Option<PointerValue<'_>> {
     unsafe { block.get_address() }
 }
 
+/// Sets one of LLVM's options, for the whole process. That may be done once, before LLVM is used.
+pub(crate) fn set_option(option: &'static CStr) {
+    let arguments = [c"ptx2gcn".as_ptr(), option.as_ptr()];
+    // SAFETY: the count is the array's, and the strings live for ever.
+    unsafe { inkwell::llvm_sys::support::LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr()) }
+}
+
 /// Names the threads with which a fence or an atomic access synchronises.
 pub(crate) fn set_sync_scope(context: &Context, instruction: InstructionValue<'_>, scope: &str) {
     use InstructionOpcode::{AtomicCmpXchg, AtomicRMW, Fence, Load, Store};
