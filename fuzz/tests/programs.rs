@@ -61,8 +61,8 @@ fn shrinking_keeps_the_failure_and_the_meaning() {
         assert_ne!(symptom, Some(Symptom::NoReference), "{ptx}");
         symptom.is_none() && ptx.contains("brx.idx")
     };
-    // A call is one statement, however many fields it passes.
-    let features = Features::all().filter(|feature| feature != Feature::Aggregates);
+    // A call and its arguments are one long statement.
+    let features = Features::all().filter(|feature| feature != Feature::Calls);
     let programs = (0..).map(|seed| generate(seed, features));
     for program in programs.filter(|program| fails(&program.to_string())).take(3) {
         let small = shrink(program, |candidate| fails(&candidate.to_string())).to_string();
