@@ -18,13 +18,16 @@ const SPACES: [(&str, &str, &str); 3] = [
     ("", "%generic", "ptr"),
 ];
 
-const RELAXED: (&str, &str) = ("relaxed", "monotonic");
-const ACQUIRE: (&str, &str) = ("acquire", "acquire");
-const RELEASE: (&str, &str) = ("release", "release");
-const BOTH: (&str, &str) = ("acq_rel", "acq_rel");
+/// Its names in PTX and in LLVM's IR.
+type Ordering = (&'static str, &'static str);
+
+const RELAXED: Ordering = ("relaxed", "monotonic");
+const ACQUIRE: Ordering = ("acquire", "acquire");
+const RELEASE: Ordering = ("release", "release");
+const BOTH: Ordering = ("acq_rel", "acq_rel");
 
 /// `@` stands for the modifiers in PTX, and for the scope and the ordering in LLVM's IR. `#` is the address.
-const ACCESSES: [(&str, &str, &[(&str, &str)]); 5] = [
+const ACCESSES: [(&str, &str, &[Ordering]); 5] = [
     ("ld@.b32 %r, [#];", "%r = load atomic i32, # @, align 4", &[RELAXED, ACQUIRE]),
     ("st@.b32 [#], %x;", "store atomic i32 %x, # @, align 4", &[RELAXED, RELEASE]),
     ("red@.add.u32 [#], %x;", "atomicrmw add #, i32 %x @", &[RELAXED, RELEASE]),
