@@ -5,7 +5,6 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use wait4::Wait4;
 
 use crate::shapes::SHAPES;
 use crate::{cargo, run};
@@ -71,14 +70,14 @@ pub fn scaling(keep: Option<&PathBuf>) -> Result<()> {
     Ok(())
 }
 
-/// The processor milliseconds and the peak MiB of one compile.
+/// The milliseconds and the peak MiB of one compile. A child of ours would inherit our own peak.
 fn resources(binary: &Path, ptx: &Path, out: &Path) -> Result<(f64, f64)> {
-    let used = Command::new(binary).args(["-mcpu=gfx900", "-j1", "-o"]).args([out, ptx]).spawn()?.wait4()?;
-    ensure!(used.status.success(), "{} does not compile", ptx.display());
-    Ok((
-        (used.rusage.utime + used.rusage.stime).as_secs_f64() * 1e3,
-        used.rusage.maxrss as f64 / f64::from(1 << 20),
-    ))
+    let (start, mut command) = (Instant::now(), Command::new("time"));
+    command.args(["-f", "%M"]).arg(binary).args(["-mcpu=gfx900", "-j1", "-o"]).args([out, ptx]);
+    let output = command.output().context("cannot run GNU time")?;
+    let report = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} does not compile:\n{report}", ptx.display());
+    Ok((start.elapsed().as_secs_f64() * 1e3, report.trim().parse::<f64>()? / 1024.0))
 }
 
 pub fn files(paths: &[PathBuf]) -> Result<()> {

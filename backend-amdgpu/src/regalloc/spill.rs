@@ -138,15 +138,24 @@ impl<'a> Spiller<'a> {
             let in_register = preds().any(|pred| arg(pred).is_some_and(|arg| arrives_in_register(pred, arg)));
             Some((param.var_in(self.budget.file)?, in_register))
         });
-        let start = self.positions.start(block);
-        let mut candidates: Vec<_> = live_in
-            .chain(params)
+        let (start, heads) = (self.positions.start(block), self.loops.headed_by(block));
+        let all: Vec<_> = live_in.chain(params).collect();
+        // Distances decide nothing if whatever arrives in a register can stay.
+        if heads.is_none() && all.iter().filter(|(_, in_register)| *in_register).count() <= self.budget.limit
+        {
+            let mut entry: Vec<_> =
+                all.into_iter().filter_map(|(var, in_register)| in_register.then_some(var)).collect();
+            entry.sort_unstable();
+            return entry;
+        }
+        let mut candidates: Vec<_> = all
+            .into_iter()
             .map(|(var, in_register)| (self.distance(var, block, start), var, in_register))
             .collect();
         candidates.sort_unstable();
 
         let (mut wanted, mut room) = (0, self.budget.limit);
-        if let Some(id) = self.loops.headed_by(block) {
+        if let Some(id) = heads {
             // What only passes through keeps a register if the loop never needs that register.
             wanted = candidates.partition_point(|&(distance, ..)| distance < LOOP_EXIT);
             let own_demand = self.loop_extents[id].1.saturating_sub(candidates.len() - wanted);
@@ -166,6 +175,7 @@ impl<'a> Spiller<'a> {
         let params = function.blocks[target].params.clone();
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         self.resident.clone_from(&self.exits[block]);
+        let has_spilled = params.iter().any(|param| matches!(param, Word::Slot(..)));
 
         self.protect_overwritten(&params, &mut args, block, &mut function.vars, &mut insts);
         for (&param, arg) in params.iter().zip(&mut args) {
@@ -181,6 +191,7 @@ impl<'a> Spiller<'a> {
         let mut expected: Vec<_> =
             self.entries[target].iter().copied().filter(|var| live_in.binary_search(var).is_ok()).collect();
         expected.extend(args.iter().filter_map(|arg| arg.var_in(file)));
+        expected.retain(|var| has_spilled || self.exits[block].binary_search(var).is_err());
         expected.into_iter().for_each(|var| self.reload(var, &mut insts));
         function.blocks[block].insts = insts;
         function.blocks[block].terminator = Terminator::Jump(target, args);
@@ -231,9 +242,11 @@ impl<'a> Spiller<'a> {
                 }
             };
             let mut ranked: Vec<_> = self.resident.iter().map(|&var| (urgency(var), var)).collect();
-            ranked.sort_unstable();
-            self.resident =
-                ranked[..ranked.len().saturating_sub(excess)].iter().map(|&(_, var)| var).collect();
+            let kept = ranked.len().saturating_sub(excess);
+            if kept < ranked.len() {
+                ranked.select_nth_unstable(kept);
+            }
+            self.resident = ranked[..kept].iter().map(|&(_, var)| var).collect();
         }
         self.forget_dead(inst.uses());
         if inst.transfers() {

@@ -32,11 +32,6 @@ impl Sweep {
         self.waiting.contains(&block)
     }
 
-    /// The blocks where lanes may be waiting.
-    pub fn waiting(&self) -> impl Iterator<Item = Block> {
-        self.waiting.iter().copied()
-    }
-
     /// The first block where lanes may be waiting.
     pub fn first_waiting(&self) -> Option<Block> {
         self.waiting.first().copied()

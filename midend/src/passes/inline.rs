@@ -37,7 +37,23 @@ pub(crate) fn inline(function: &mut Function, module: &Module) {
         next += 1;
     }
     inliner.results.apply(inliner.function);
+    end_at_last_calls(function, module);
     super::remove_unreachable(function);
+}
+
+/// Nothing follows a call that never returns, so no value has to be saved around it.
+fn end_at_last_calls(function: &mut Function, module: &Module) {
+    let never_returns = |callee: &Function| {
+        !callee.blocks.is_empty()
+            && !callee.blocks.values().any(|data| matches!(data.terminator, Terminator::Return(_)))
+    };
+    for block in function.blocks.keys() {
+        let is_last = |&inst: &Value| matches!(function[inst].op, Op::Call(callee) if never_returns(&module.functions[callee]));
+        if let Some(index) = function.blocks[block].insts.iter().position(is_last) {
+            function.blocks[block].insts.truncate(index + 1);
+            function.blocks[block].terminator = Terminator::Exit;
+        }
+    }
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {

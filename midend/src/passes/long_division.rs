@@ -25,7 +25,7 @@ fn sign_of(function: &Function, value: Value) -> Option<Sign> {
         Op::Int(DivS | RemS) => Sign::Signed,
         _ => return None,
     };
-    (inst.ty == B64 && function.as_constant(inst.args[1]).is_none()).then_some(sign)
+    (inst.ty == B64 && function.as_constant(inst.args[1]).is_none_or(|divisor| divisor == 0)).then_some(sign)
 }
 
 pub(crate) fn loop_long_divisions(function: &mut Function) {

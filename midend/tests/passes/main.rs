@@ -5,6 +5,7 @@ mod memory;
 mod random_programs;
 mod rules;
 mod structure;
+mod warps;
 
 use ptx2gcn_midend::interp::{Interpreter, Launch};
 use ptx2gcn_midend::ir::Module;
@@ -42,13 +43,17 @@ fn kernel(declarations: &str, slots: &str, body: &str) -> Module {
 
 /// Runs the named passes, or a level such as `O3`, on every function, verifying after each pass.
 fn transform(module: &Module, passes: &str) -> Module {
+    transform_for(Capabilities::default(), module, passes)
+}
+
+fn transform_for(chip: Capabilities, module: &Module, passes: &str) -> Module {
     let target = Capabilities {
-        dot4: false,
         global_index: true,
         global_offsets: -4096..=4095,
         generic_offsets: 0..=0,
         shared_offsets: 0..=65535,
         local_offsets: 0..=4095,
+        ..chip
     };
     let level = if passes == "O0" { OptLevel::O0 } else { OptLevel::O3 };
     let (pipeline, watch) =

@@ -1,10 +1,10 @@
-//! Integer division by a reciprocal, after Rodeheffer, "Software Integer Division" (2008).
+//! Division of words by a reciprocal, after Rodeheffer, "Software Integer Division" (2008).
 //!
-//! With N the width and I = 2^N / divisor, the estimate z of I starts from `frcp`. The conversions, its
-//! 1 ulp and the scaling together err by under 2^-21, and the scale is lowered by that much, so
-//! 0 <= I - z < I / 2^20 + 1. A Newton step takes an error e to under e^2 / I + 1 and never overshoots,
-//! so one step for each word leaves I - z < 2. The high product of z and a dividend n then falls short
-//! of the quotient by less than n (I - z) / 2^N + 1: by at most two, or one if n <= 2^(N-1).
+//! With I = 2^32 / divisor, the estimate z of I starts from `frcp`. The conversions, its 1 ulp and the
+//! scaling together err by under 2^-21, and the scale is lowered by that much, so 0 <= I - z < I / 2^20 + 1.
+//! A Newton step takes an error e to under e^2 / I + 1 and never overshoots, which leaves I - z < 2. The
+//! high product of z and a dividend n then falls short of the quotient by less than n (I - z) / 2^32 + 1:
+//! by at most two, or one if n <= 2^31.
 //!
 //! The estimate depends on the divisor alone, so value numbering shares it and hoisting moves it.
 
@@ -22,6 +22,7 @@ pub(super) struct Division {
 }
 
 impl Expander<'_, '_> {
+    /// A `B64` divisor is a constant: `long_division` has taken the others.
     pub(super) fn divide(&mut self, sign: Sign, dividend: Value, divisor: Value) -> Division {
         if let Some(constant) = self.function().as_constant(divisor).filter(|&constant| constant != 0) {
             let quotient = self.divide_by_constant(sign, dividend, constant);
@@ -43,12 +44,8 @@ impl Expander<'_, '_> {
     }
 
     fn magnitude(&mut self, a: Value) -> Value {
-        if self.type_of(a) == Type::B32 {
-            let negated = self.negate(a);
-            return self.int(MaxS, a, negated);
-        }
-        let sign = self.sign_mask(a);
-        self.apply_sign(a, sign)
+        let negated = self.negate(a);
+        self.int(MaxS, a, negated)
     }
 
     fn with_remainder(&mut self, quotient: Value, dividend: Value, divisor: Value) -> Division {
@@ -58,10 +55,8 @@ impl Expander<'_, '_> {
 
     /// The dividend is at most `largest`.
     fn divide_unsigned(&mut self, dividend: Value, divisor: Value, largest: u64) -> Division {
-        let ty = self.type_of(dividend);
         let mut reciprocal = self.estimate_reciprocal(divisor);
-        let steps = if largest <= SMALL_DIVIDEND { 0 } else { ty.bits() / 32 };
-        for _ in 0..steps {
+        if largest > SMALL_DIVIDEND {
             let negated = self.negate(divisor);
             let error = self.int(Mul, negated, reciprocal);
             let correction = self.int(MulHighU, reciprocal, error);
@@ -69,31 +64,21 @@ impl Expander<'_, '_> {
         }
         let quotient = self.int(MulHighU, dividend, reciprocal);
         let estimate = self.with_remainder(quotient, dividend, divisor);
-        let shortfall = if largest <= ty.sign_bit() { 1 } else { 2 };
+        let shortfall = if largest <= Type::B32.sign_bit() { 1 } else { 2 };
         (0..shortfall).fold(estimate, |Division { quotient, remainder }, _| {
             let short = self.compare(IntCond::GeU, remainder, divisor);
             let (more, less) = (self.int_imm(Add, quotient, 1), self.int(Sub, remainder, divisor));
             // A needless subtraction wraps round to more, so the remainder needs no comparison.
-            let remainder = match ty {
-                Type::B32 => self.int(MinU, less, remainder),
-                _ => self.select(short, less, remainder),
-            };
+            let remainder = self.int(MinU, less, remainder);
             Division { quotient: self.select(short, more, quotient), remainder }
         })
     }
 
     fn estimate_reciprocal(&mut self, divisor: Value) -> Value {
-        let ty = self.type_of(divisor);
-        let rounded = match ty {
-            Type::B32 => self.nearest_float(Sign::Unsigned, divisor, Type::B32),
-            _ => self.float_from_words(Sign::Unsigned, FloatMode::IEEE, divisor, Type::B32),
-        };
+        let rounded = self.nearest_float(Sign::Unsigned, divisor, Type::B32);
         let inverse = self.float(FloatOp::RcpApprox, FloatMode::IEEE, &[rounded]);
-        let scale = self.float_constant(Type::B32, ((1u128 << ty.bits()) - (1 << (ty.bits() - 21))) as f64);
+        let scale = self.float_constant(Type::B32, ((1u64 << 32) - (1 << 11)) as f64);
         let scaled = self.float(FloatOp::Mul, FloatMode::IEEE, &[inverse, scale]);
-        match ty {
-            Type::B32 => self.emit(Op::FloatToInt(Sign::Unsigned), ty, &[scaled]),
-            _ => self.truncate_to_long(scaled),
-        }
+        self.emit(Op::FloatToInt(Sign::Unsigned), Type::B32, &[scaled])
     }
 }

@@ -1,6 +1,6 @@
 //! Spells out, in straight-line code, the operations that no chip has, or that this one lacks.
 //!
-//! Afterwards there is no division or remainder; no `B64` high product, minimum or maximum; no `dot4`
+//! Afterwards there is no division or remainder, given that `long_division` has run; no `B64` high product, minimum or maximum; no `dot4`
 //! that the target lacks; no conversion between a float and a `B64` integer; no rounded conversion of
 //! an integer to a `B32` float but to nearest; and no `to_generic`, `from_generic` or `in_space`.
 
@@ -35,7 +35,10 @@ pub(crate) fn expand(function: &mut Function, target: &Capabilities, simplify: b
 
 fn lacks(target: &Capabilities, function: &Function, op: Op, ty: Type, args: &[Value]) -> bool {
     match op {
-        Op::Int(DivS | DivU | RemS | RemU) | Op::ToGeneric(_) | Op::FromGeneric(_) | Op::InSpace(_) => true,
+        Op::Int(DivS | DivU | RemS | RemU) => {
+            ty == B32 || function.as_constant(args[1]).is_some_and(|divisor| divisor != 0)
+        }
+        Op::ToGeneric(_) | Op::FromGeneric(_) | Op::InSpace(_) => true,
         Op::Int(MulHighS | MulHighU | MinS | MinU | MaxS | MaxU) | Op::FloatToInt(_) => ty == B64,
         Op::IntToFloat(_, rounding) => {
             function[args[0]].ty == B64 || (ty == B32 && rounding != Rounding::Nearest)

@@ -4,7 +4,6 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::spin;
 use crate::analysis::Uniformity;
-use crate::flow::Sweep;
 use crate::ir::{Block, Collective, Function, FunctionId, Module, Op, Space, Terminator, Type, Value};
 
 /// Where lanes may have to yield.
@@ -51,23 +50,31 @@ pub(super) fn find(function: &Function, uniformity: &Uniformity, module: &Module
 
     let exit =
         function.blocks.last().filter(|(_, data)| data.terminator == Terminator::Exit).map(|(last, _)| last);
-    let (mut sweep, mut blocks, mut calm, mut at_barrier) =
-        (Sweep::default(), Vec::new(), EntitySet::new(), false);
+    let (mut blocks, mut calm, mut at_barrier) = (Vec::new(), EntitySet::new(), false);
+    let mut arriving = SecondaryMap::<Block, Vec<Block>>::new();
     for block in function.blocks.keys() {
-        sweep.enter(block);
-        if let Some(id) = uniformity.loops.headed_by(block).filter(|&id| uniformity.loop_diverges(id)) {
-            exits[id].iter().for_each(|&exit| sweep.wait_at(exit));
-        }
-        calm.extend((sweep.first_waiting().is_none_or(|first| Some(first) == exit)).then_some(block));
+        let mut waiting = std::mem::take(&mut arriving[block]);
+        waiting.extend(
+            uniformity
+                .loops
+                .headed_by(block)
+                .filter(|&id| uniformity.loop_diverges(id))
+                .iter()
+                .flat_map(|&id| &exits[id]),
+        );
+        waiting.retain(|&at| Some(at) != exit);
+        waiting.sort_unstable();
+        waiting.dedup();
+        calm.extend(waiting.is_empty().then_some(block));
         let needed = program.deeds_needed(block) | if latches.contains(block) { WRITE } else { 0 };
-        let pending = if needed == 0 { 0 } else { sweep.waiting().fold(0, |all, at| all | ahead[at]) };
+        let pending = waiting.iter().fold(0, |all, &at| all | ahead[at]);
         if needed & pending != 0 {
             blocks.push(block);
             at_barrier |= needed & pending & (BARRIER | SHARED_WRITE) != 0;
         }
-        sweep.leave(uniformity.cfg.successors(block), uniformity.branch_diverges(block));
+        pass_on(uniformity, block, &waiting, &mut arriving);
     }
-    (!blocks.is_empty()).then(|| Risk {
+    (!blocks.is_empty()).then_some(Risk {
         blocks,
         calm,
         exit,
@@ -75,6 +82,25 @@ pub(super) fn find(function: &Function, uniformity: &Uniformity, module: &Module
         at_barrier,
         latches,
     })
+}
+
+/// Hands the blocks where lanes may wait on to each block that the wave can run next. A [`Sweep`] keeps one
+/// such set for all paths, and so has lanes from one arm of a uniform branch wait throughout the other.
+///
+/// [`Sweep`]: crate::flow::Sweep
+fn pass_on(
+    uniformity: &Uniformity,
+    block: Block,
+    waiting: &[Block],
+    arriving: &mut SecondaryMap<Block, Vec<Block>>,
+) {
+    let successors = uniformity.cfg.successors(block);
+    for taken in successors.chunks(if uniformity.branch_diverges(block) { 2 } else { 1 }) {
+        let with_lanes = waiting.iter().chain(taken).copied().filter(|&at| at > block);
+        if let Some(next) = with_lanes.clone().min() {
+            arriving[next].extend(with_lanes.filter(|&at| at != next));
+        }
+    }
 }
 
 struct Program<'a> {

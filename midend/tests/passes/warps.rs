@@ -1,0 +1,172 @@
+//! Threads that work together. The interpreter lets each block on its own, as PTX does, and so gives
+//! the results that the lowered code must match.
+
+use fastrand::Rng;
+use ptx2gcn_midend::ir::{Element, MatrixUnit, Module, Named};
+use ptx2gcn_midend::pipeline::Capabilities;
+
+use crate::{assert_same_results, kernel, random_records, records, transform, transform_for};
+
+/// Three warps, the last of them partly filled.
+const THREADS: usize = 80;
+
+/// Checks the results, and says whether the lanes take turns.
+fn yields(wave_is_one_warp: bool, body: &str) -> bool {
+    let mut before: Module = kernel("", "", body);
+    before.add_hidden_variables();
+    let chip = Capabilities { wave_is_one_warp, ..Capabilities::default() };
+    let [plain, optimised] = ["O0", "O3"].map(|level| transform_for(chip.clone(), &before, level));
+    for after in [&plain, &optimised] {
+        assert_same_results(&before, after, &random_records(&mut Rng::with_seed(1), THREADS), body);
+    }
+    optimised.to_string().contains("any_in_wave")
+}
+
+/// Runs `left` where the condition `c` holds and `right` elsewhere. Each leaves a word, `l` or `r`.
+fn arms(condition: &str, left: &str, right: &str) -> String {
+    format!(
+        "{condition}
+        branch c, left, right
+        left:
+        {left}
+        jump join(l)
+        right:
+        {right}
+        jump join(r)
+        join(result:b32):
+        store.global.4 record, result offset 32
+        exit"
+    )
+}
+
+const ODD: &str = "bit:b32 = and tid, 1
+    c:b1 = cmp.ne bit, 0
+    lane:b32 = lane_id
+    partner:b32 = xor lane, 1";
+const FIRST_WARP: &str = "c:b1 = cmp.ult tid, 32";
+
+#[test]
+fn collectives_pair_up_across_the_arms_of_a_branch() {
+    for collective in ["group_shuffle {}, partner", "group_match {}", "group_reduce.add {}", "group_reduce.smin {}"] {
+        let [left, right] = [("l", "x"), ("r", "y")]
+            .map(|(result, value)| format!("{result}:b32 = {}, -1", collective.replace("{}", value)));
+        assert!(yields(true, &arms(ODD, &left, &right)), "{collective}");
+    }
+}
+
+#[test]
+fn a_collective_without_a_partner_elsewhere_costs_nothing() {
+    let half = "l:b32 = group_reduce.umax x, 0xaaaaaaaa";
+    assert!(!yields(false, &arms(ODD, half, "r:b32 = add x, 1")));
+    assert!(!yields(false, &arms(ODD, half, "r:b32 = group_ballot c, 0x55555555")));
+}
+
+#[test]
+fn lanes_from_one_arm_of_a_uniform_branch_do_not_wait_during_the_other() {
+    let body = "is_seven:b1 = cmp.eq n, 7
+        branch is_seven, short, long
+        short:
+        is_first:b1 = cmp.eq tid, 0
+        branch is_first, write, last
+        write:
+        store.global.4 record, n offset 32
+        jump last
+        long:
+        store.global.4 record, x offset 36
+        store.global.4 record, y offset 48
+        barrier
+        is_second:b1 = cmp.eq tid, 1
+        branch is_second, once, twice
+        once:
+        store.global.4 record, x offset 56
+        jump last
+        twice:
+        store.global.4 record, y offset 64
+        jump last
+        last:
+        barrier
+        exit";
+    assert!(!yields(false, body));
+}
+
+#[test]
+fn warps_of_one_wave_meet_at_different_barriers() {
+    let arm = |own: u32, result: &str| {
+        format!("store.shared.4 {own}, n\naligned\nbarrier\n{result}:b32 = load.shared.4 {}", own ^ 4)
+    };
+    let body = arms(FIRST_WARP, &arm(0, "l"), &arm(4, "r"));
+    assert!(yields(false, &body));
+    assert!(!yields(true, &body));
+}
+
+#[test]
+fn barriers_count_threads_and_predicates() {
+    let tally = "is_large:b1 = cmp.ugt x, y
+        all:b32 = barrier_count is_large
+        c:b1 = cmp.ult tid, 64";
+    let consume = "barrier 1, 96
+        some:b32 = barrier_count is_large, 2, 64
+        seen:b32 = load.shared.4 0
+        l:b32 = add seen, some";
+    assert!(yields(true, &arms(tally, consume, "store.shared.4 0, all\narrive 1, 96\nr:b32 = add all, 1")));
+}
+
+#[test]
+fn only_a_loop_that_waits_for_others_yields() {
+    let around = |attempt: &str, critical: &str| {
+        format!(
+            "store.shared.8 0, 0:b64
+            barrier
+            jump attempt(0)
+            attempt(expected:b32):
+            {attempt}
+            branch failed, attempt(found), won
+            won:
+            {critical}
+            barrier
+            sum:b32 = load.shared.4 4
+            store.global.4 record, sum offset 32
+            exit"
+        )
+    };
+    let lock = "found:b32 = atomic.cas.shared.4.relaxed 0, 0, 1\nfailed:b1 = cmp.ne found, 0";
+    let add = "old:b32 = load.shared.4.relaxed 4\nnew:b32 = add old, x\nstore.shared.4.relaxed 4, new";
+    assert!(yields(true, &around(lock, &format!("{add}\nstore.shared.4.relaxed 0, 0"))));
+    let retry = "new:b32 = add expected, x
+        found:b32 = atomic.cas.shared.4.relaxed 4, expected, new
+        failed:b1 = cmp.ne found, expected";
+    assert!(!yields(true, &around(retry, "store.global.4 record, x offset 40")));
+}
+
+#[test]
+fn every_matrix_unit_gives_the_product() {
+    let mut rng = Rng::with_seed(2);
+    for &element in Element::ALL {
+        // Small whole numbers, so that the order of a float sum does not show.
+        let halves: &[u64] = match element {
+            Element::F16 => &[0, 0x3c00, 0xc000, 0x4200],
+            _ => &[0, 0x3f80, 0xc000, 0x4040],
+        };
+        let mut word = || match element {
+            Element::Tf32 => halves[rng.usize(..4)] << 16,
+            Element::F16 | Element::Bf16 => halves[rng.usize(..4)] << 16 | halves[rng.usize(..4)],
+            _ => rng.u32(..).into(),
+        };
+        let inputs = records((0..64).map(|_| (word() << 32 | word(), word() << 32 | word())));
+        let body = "a:b128 = concat p, q
+            b:b64 = concat y, x
+            c:b128 = concat 0, 0x3f800000, 0x40000000, 0x40400000
+            aligned
+            d:b128 = mma.ELEMENT a, b, c
+            store.global.16 record, d offset 32
+            exit";
+        let before = kernel("", "", &body.replace("ELEMENT", element.name()));
+        assert_same_results(&before, &transform(&before, "O3"), &inputs, element.name());
+        for &unit in MatrixUnit::ALL {
+            let chip = Capabilities { matrix_unit: Some(unit), matrix_elements: Element::ALL, ..Capabilities::default() };
+            let after = transform_for(chip, &before, "O3");
+            assert!(after.to_string().contains("tile"));
+            assert_same_results(&before, &after, &inputs, unit.name());
+        }
+    }
+}
