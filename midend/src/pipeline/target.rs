@@ -11,7 +11,7 @@ pub struct Capabilities {
     pub dot4: bool,
     /// Its matrix unit.
     pub matrix_unit: Option<MatrixUnit>,
-    /// What that unit multiplies.
+    /// What that unit multiplies. The factors change sides there, so both have the same sign.
     pub matrix_elements: &'static [Element],
     /// A wave holds one warp, not two.
     pub wave_is_one_warp: bool,
