@@ -111,7 +111,7 @@ pub fn compile(arguments: &Compile) -> Result<()> {
         _ => job.write_each(&units, &inputs, &output)?,
     }
     let Some(path) = &arguments.stats else { return Ok(()) };
-    files::write(path, format!("{:#}\n", serde_json::Value::Array(job.statistics)).as_bytes())
+    files::write(path, (miniserde::json::to_string(&job.statistics) + "\n").as_bytes())
 }
 
 fn check_statistics_path(path: &Path, product: Product, inputs: &[PathBuf], output: &Path) -> Result<()> {
@@ -133,7 +133,7 @@ struct Job<'a> {
     /// The names of `--kernel` that no unit has had yet.
     absent: Vec<String>,
     /// The rows of `--stats` so far.
-    statistics: Vec<serde_json::Value>,
+    statistics: Vec<report::Resources>,
     progress: &'a Progress,
 }
 
@@ -250,7 +250,7 @@ impl Job<'_> {
             }
             if self.arguments.stats.is_some() {
                 self.statistics
-                    .extend(compiled.kernels.iter().map(|kernel| report::resources_as_json(kernel, options)));
+                    .extend(compiled.kernels.iter().map(|kernel| report::Resources::new(kernel, options)));
             }
             if all.len() == 1 {
                 return Ok(compiled.assembly.map_or(compiled.code_object, String::into_bytes));

@@ -69,20 +69,42 @@ pub fn resources(kernels: &[Kernel]) -> impl Display {
 }
 
 /// A row of `--stats` when compiling.
-pub fn resources_as_json(kernel: &Kernel, options: &Options) -> serde_json::Value {
-    serde_json::json!({
-        "module": options.source_name,
-        "target": options.target.to_string(),
-        "kernel": kernel.name,
-        "max_threads": kernel.max_threads,
-        "vgprs": kernel.vgprs,
-        "sgprs": kernel.sgprs,
-        "lds": kernel.lds,
-        "scratch": kernel.scratch,
-        "vgpr_spills": kernel.vgpr_spills,
-        "sgpr_spills": kernel.sgpr_spills,
-        "waves_per_simd": kernel.waves_per_simd,
-    })
+#[derive(miniserde::Serialize)]
+pub struct Resources {
+    module: String,
+    target: String,
+    kernel: String,
+    max_threads: u32,
+    vgprs: u32,
+    sgprs: u32,
+    lds: u32,
+    scratch: u32,
+    vgpr_spills: u32,
+    sgpr_spills: u32,
+    waves_per_simd: u32,
+}
+
+impl Resources {
+    pub fn new(kernel: &Kernel, options: &Options) -> Self {
+        let &Kernel {
+            max_threads, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves_per_simd, ..
+        } = kernel;
+        let (module, target, kernel) =
+            (options.source_name.clone(), options.target.to_string(), kernel.name.clone());
+        Self {
+            module,
+            target,
+            kernel,
+            max_threads,
+            vgprs,
+            sgprs,
+            lds,
+            scratch,
+            vgpr_spills,
+            sgpr_spills,
+            waves_per_simd,
+        }
+    }
 }
 
 /// `--time-passes`: each pass summed over its runs and over the kernels, in the order of first runs.

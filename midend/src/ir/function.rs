@@ -209,6 +209,11 @@ impl Function {
         }
     }
 
+    /// Whether the compiler itself supplies it. Such a function is long, seldom runs and waits for nobody.
+    pub fn is_support(&self) -> bool {
+        self.name.starts_with("__ptx2gcn_")
+    }
+
     /// The types of what it returns.
     pub fn result_types(&self) -> &[Type] {
         match &self.kind {

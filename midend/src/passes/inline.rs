@@ -14,8 +14,6 @@ const KERNEL_BUDGET: usize = 100_000;
 /// The same for a device function, which is compiled only where calls are already being paid for.
 const DEVICE_BUDGET: usize = 2_000;
 const FREE_COPIES: usize = 4;
-/// The functions that the compiler itself supplies are long and seldom run, so they stay calls.
-const SUPPORT_PREFIXES: [&str; 2] = ["ptx2gcn.", "__ptx2gcn_"];
 
 pub(crate) fn inline(function: &mut Function, module: &Module) {
     if callees(function).next().is_none() {
@@ -87,8 +85,11 @@ fn inlining_costs(root: &Function, module: &Module) -> (FxHashMap<FunctionId, us
         let &[node] = &component[..] else { continue };
         let function = &module.functions[graph[node]];
         let fits_params = function.result_types().iter().all(|&ty| ty <= Type::B64);
-        let is_support = SUPPORT_PREFIXES.iter().any(|prefix| function.name.starts_with(prefix));
-        if !function.blocks.is_empty() && fits_params && !is_support && !graph.contains_edge(node, node) {
+        if !function.blocks.is_empty()
+            && fits_params
+            && !function.is_support()
+            && !graph.contains_edge(node, node)
+        {
             let nested = graph.neighbors(node).filter_map(|callee| costs.get(&graph[callee]));
             costs.insert(graph[node], nested.fold(size(function), |sum, &cost| sum.saturating_add(cost)));
         }

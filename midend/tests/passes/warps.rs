@@ -47,7 +47,9 @@ const FIRST_WARP: &str = "c:b1 = cmp.ult tid, 32";
 
 #[test]
 fn collectives_pair_up_across_the_arms_of_a_branch() {
-    for collective in ["group_shuffle {}, partner", "group_match {}", "group_reduce.add {}", "group_reduce.smin {}"] {
+    for collective in
+        ["group_shuffle {}, partner", "group_match {}", "group_reduce.add {}", "group_reduce.smin {}"]
+    {
         let [left, right] = [("l", "x"), ("r", "y")]
             .map(|(result, value)| format!("{result}:b32 = {}, -1", collective.replace("{}", value)));
         assert!(yields(true, &arms(ODD, &left, &right)), "{collective}");
@@ -163,7 +165,11 @@ fn every_matrix_unit_gives_the_product() {
         let before = kernel("", "", &body.replace("ELEMENT", element.name()));
         assert_same_results(&before, &transform(&before, "O3"), &inputs, element.name());
         for &unit in MatrixUnit::ALL.iter().filter(|_| element.signs().is_none_or(|(a, b)| a == b)) {
-            let chip = Capabilities { matrix_unit: Some(unit), matrix_elements: Element::ALL, ..Capabilities::default() };
+            let chip = Capabilities {
+                matrix_unit: Some(unit),
+                matrix_elements: Element::ALL,
+                ..Capabilities::default()
+            };
             let after = transform_for(chip, &before, "O3");
             assert!(after.to_string().contains("tile"));
             assert_same_results(&before, &after, &inputs, unit.name());

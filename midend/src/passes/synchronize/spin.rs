@@ -27,7 +27,7 @@ pub(super) fn spin_loops(function: &Function, uniformity: &Uniformity) -> Vec<Lo
         _ => false,
     };
     let polling = loops_with(&|block| ops(block).any(|op| polls(block, op)));
-    if polling.is_empty() {
+    if polling.is_empty() || function.is_support() {
         return Vec::new();
     }
 
