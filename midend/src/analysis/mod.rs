@@ -1,5 +1,6 @@
 //! Facts about a function, each a side table that a pass computes when it needs it.
 
+mod callees;
 mod cfg;
 mod dominators;
 mod known_bits;
@@ -7,6 +8,7 @@ mod loops;
 mod shared_layout;
 mod uniformity;
 
+pub use callees::{Reach, address_taken};
 pub use cfg::Cfg;
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use dominators::Dominators;

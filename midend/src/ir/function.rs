@@ -180,6 +180,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Its local memory.
     pub slots: PrimaryMap<Slot, Extent>,
+    /// It was written for GPUs before sm_70, so it counts on a warp to rejoin wherever its paths do.
+    pub lockstep: bool,
     /// It is known to be compiled for a chip whose wave holds one warp, not two.
     pub wave_is_one_warp: bool,
     values: PrimaryMap<Value, Inst>,
@@ -195,6 +197,7 @@ impl Function {
             location,
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
+            lockstep: false,
             wave_is_one_warp: false,
             values: PrimaryMap::new(),
             constants: FxHashMap::default(),

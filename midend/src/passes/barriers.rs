@@ -9,7 +9,7 @@ use super::synchronize::last_lane;
 use crate::ir::IntOp::*;
 use crate::ir::Type::{B1, B32, Void};
 use crate::ir::{
-    Access, AtomicOp, Axis, Block, Builder, Collective, Edge, Function, IntCond, Module, Op, Ordering,
+    Access, AtomicOp, Axis, Block, Builder, Collective, Edge, Function, Inst, IntCond, Module, Op, Ordering,
     Replacements, Scope, Sign, Space, Special, Symbol, Terminator, Value, VariableId, WARP_SIZE,
 };
 
@@ -34,13 +34,12 @@ pub(crate) fn expand_barriers(function: &mut Function, module: &Module) {
     }
 }
 
+fn is_counted(inst: &Inst) -> bool {
+    matches!((inst.op, inst.args.len()), (Op::Barrier | Op::Arrive, 2) | (Op::BarrierCount, 3))
+}
+
 fn counts_arrivals(function: &Function) -> bool {
-    function.insts().any(|inst| {
-        matches!(
-            (function[inst].op, function[inst].args.len()),
-            (Op::Barrier | Op::Arrive, 2) | (Op::BarrierCount, 3)
-        )
-    })
+    function.insts().any(|inst| is_counted(&function[inst]))
 }
 
 /// Shared memory starts as garbage.
@@ -57,9 +56,9 @@ fn reset(function: &mut Function, state: VariableId) {
 }
 
 fn expand_all(function: &mut Function, state: Option<VariableId>) {
-    let arrivals = function.insts().filter(|&inst| function[inst].op == Op::Arrive);
+    let arrivals = function.insts().filter(|&inst| is_counted(&function[inst]));
     let arrived_at: Vec<_> =
-        arrivals.filter_map(|inst| function.as_constant(function[inst].args[0])).collect();
+        arrivals.filter_map(|inst| function.as_constant(*function[inst].args.iter().nth_back(1)?)).collect();
     let mut results = Replacements::default();
     super::expand_in_blocks(function, |code, inst| {
         let (op, args) = (code.function[inst].op, code.function[inst].args.clone());
@@ -69,7 +68,7 @@ fn expand_all(function: &mut Function, state: Option<VariableId>) {
             _ => return code.push(inst),
         };
         let number = operands.first().copied().unwrap_or_else(|| code.constant(B32, 0));
-        // The chip's barrier would not see the threads that only arrive.
+        // The chip's barrier would not see the threads that come with a count.
         let has_arrivals =
             code.function.as_constant(number).is_some_and(|number| arrived_at.contains(&number));
         let count = operands.get(1).copied().or_else(|| has_arrivals.then(|| block_size(code)));

@@ -4,12 +4,11 @@
 //! a binary search among those of the right signature. Lanes that hold different pointers then part and
 //! meet again as at any other branch.
 
-use cranelift_entity::EntitySet;
-
 use super::Appender;
+use crate::analysis::{Reach, address_taken};
 use crate::ir::{
-    Block, Builder, Edge, Function, FunctionId, FunctionKind, IntCond, Module, Op, Replacements, Symbol,
-    Terminator, Type, Value,
+    Block, Builder, Edge, Function, FunctionId, FunctionKind, IntCond, Module, Op, Ordering, Replacements,
+    Symbol, Terminator, Type, Value,
 };
 
 pub(crate) fn dispatch_calls(function: &mut Function, module: &Module) {
@@ -22,32 +21,43 @@ pub(crate) fn dispatch_calls(function: &mut Function, module: &Module) {
     if function.insts().any(|inst| function[inst].op == Op::CallIndirect) {
         let targets = address_taken(module);
         for block in function.blocks.keys() {
-            dispatch_in(function, module, &targets, block, &mut replacements);
+            dispatch_in(function, module, &targets, Search::ByNumber, block, &mut replacements);
         }
     }
     replacements.apply(function);
 }
 
-pub(super) fn address_taken(module: &Module) -> Vec<FunctionId> {
-    let in_code = module.functions.values().flat_map(|function| {
-        function
-            .insts()
-            .filter_map(|inst| if let Op::Address(symbol) = function[inst].op { Some(symbol) } else { None })
-    });
-    let in_data = module.variables.values().flat_map(|variable| &variable.addresses).map(|init| init.symbol);
-    let mut taken = EntitySet::new();
-    taken.extend(
-        in_code
-            .chain(in_data)
-            .filter_map(|symbol| if let Symbol::Function(id) = symbol { Some(id) } else { None }),
-    );
-    taken.iter().collect()
+/// Lanes cannot yield across a call. So where a pointer may lead to code that blocks, this compares it with
+/// each function's address, and leaves direct calls to be inlined. Says whether it did.
+pub(super) fn expose_blocking_callees(function: &mut Function, module: &Module) -> bool {
+    let blocks = |op: Op| {
+        u8::from(op.waits() || op.access().is_some_and(|(access, _)| access.ordering == Ordering::Relaxed))
+    };
+    if !function.insts().any(|inst| function[inst].op == Op::CallIndirect)
+        || Reach::new(module, blocks).of_call(Op::CallIndirect) == 0
+    {
+        return false;
+    }
+    let (targets, mut replacements) = (address_taken(module), Replacements::default());
+    for block in function.blocks.keys() {
+        dispatch_in(function, module, &targets, Search::ByAddress, block, &mut replacements);
+    }
+    replacements.apply(function);
+    true
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    /// Halves the candidates. Pointers are numbers by now.
+    ByNumber,
+    ByAddress,
 }
 
 fn dispatch_in(
     function: &mut Function,
     module: &Module,
     targets: &[FunctionId],
+    how: Search,
     mut block: Block,
     replacements: &mut Replacements,
 ) {
@@ -72,7 +82,7 @@ fn dispatch_in(
             FunctionKind::Kernel(_) => false,
         };
         let candidates: Vec<_> = targets.iter().copied().filter(fits).collect();
-        search(function, inst, &results, &candidates, block, rest);
+        search(function, inst, &results, &candidates, how, block, rest);
         block = rest;
     }
     function.blocks[block].terminator = terminator;
@@ -84,6 +94,7 @@ fn search(
     call: Value,
     results: &[(Op, Type)],
     candidates: &[FunctionId],
+    how: Search,
     start: Block,
     rest: Block,
 ) {
@@ -107,9 +118,15 @@ fn search(
                 })
             }
             _ => {
-                let (below, above) = candidates.split_at(candidates.len() / 2);
-                let number = code.extract(args[0], Type::B32, 0);
-                let is_below = code.compare_imm(IntCond::LtU, number, above[0].pointer());
+                let (below, above) =
+                    candidates.split_at(if how == Search::ByNumber { candidates.len() / 2 } else { 1 });
+                let is_below = if how == Search::ByNumber {
+                    let number = code.extract(args[0], Type::B32, 0);
+                    code.compare_imm(IntCond::LtU, number, above[0].pointer())
+                } else {
+                    let address = code.emit(Op::Address(Symbol::Function(below[0])), Type::B64, &[]);
+                    code.compare(IntCond::Eq, args[0], address)
+                };
                 let arms = [(code.function.add_block(), below), (code.function.add_block(), above)];
                 pending.extend(arms);
                 Terminator::Branch(is_below, arms.map(|(arm, _)| arm.into()))

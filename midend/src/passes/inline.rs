@@ -15,7 +15,20 @@ const KERNEL_BUDGET: usize = 100_000;
 const DEVICE_BUDGET: usize = 2_000;
 const FREE_COPIES: usize = 4;
 
+/// Through how many pointers in a row a callee that blocks is inlined.
+const INDIRECTIONS: usize = 3;
+
 pub(crate) fn inline(function: &mut Function, module: &Module) {
+    inline_direct_calls(function, module);
+    for _ in 0..INDIRECTIONS {
+        if !super::dispatch::expose_blocking_callees(function, module) {
+            break;
+        }
+        inline_direct_calls(function, module);
+    }
+}
+
+fn inline_direct_calls(function: &mut Function, module: &Module) {
     if callees(function).next().is_none() {
         return;
     }

@@ -67,6 +67,9 @@ impl Display for FunctionText<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Self(function, module) = *self;
         write_signature(out, function)?;
+        if function.lockstep {
+            write!(out, " lockstep")?;
+        }
         if function.blocks.is_empty() {
             return writeln!(out);
         }

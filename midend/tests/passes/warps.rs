@@ -141,6 +141,70 @@ fn only_a_loop_that_waits_for_others_yields() {
 }
 
 #[test]
+fn a_barrier_waits_for_threads_that_write_and_exit() {
+    let body = "is_first:b1 = cmp.ult tid, 32
+        branch is_first, read, write
+        read:
+        aligned
+        barrier
+        seen:b32 = load.global.4 record offset 4128
+        store.global.4 record, seen offset 32
+        exit
+        write:
+        store.global.4 record, x offset 32
+        store.global.4 record, y offset 48
+        exit";
+    assert!(yields(false, body));
+}
+
+#[test]
+fn a_poll_that_is_passed_on_through_shared_memory_is_a_spin() {
+    let wait = "jump poll
+        poll:
+        flag:b32 = load.global.4.relaxed.device buffer offset 40
+        store.shared.4 0, flag
+        group_sync -1
+        l:b32 = load.shared.4 0
+        group_sync -1
+        is_clear:b1 = cmp.eq l, 0
+        branch is_clear, poll, seen
+        seen:";
+    assert!(yields(
+        false,
+        &arms(FIRST_WARP, wait, "store.global.4.relaxed.device buffer, n offset 40\nr:b32 = add n, 1")
+    ));
+}
+
+#[test]
+fn a_barrier_without_a_count_meets_one_with_the_size_of_the_block() {
+    assert!(yields(true, &arms(FIRST_WARP, "barrier\nl:b32 = add x, 1", "barrier 0, 96\nr:b32 = add x, 2")));
+}
+
+#[test]
+fn old_code_rejoins_after_a_lock() {
+    let lock = "jump attempt
+        attempt:
+        found:b32 = atomic.cas.shared.4.relaxed 0, 0, 1
+        ; The other warps get their turn here, and find the lock taken.
+        warp_fence
+        failed:b1 = cmp.ne found, 0
+        branch failed, attempt, won
+        won:
+        store.shared.4.relaxed 0, 0
+        l:b32 = add x, 1";
+    let start = "store.shared.4 0, 0\nbarrier\nlane:b32 = lane_id\nc:b1 = cmp.eq lane, 0";
+    let body = arms(start, lock, "r:b32 = add y, 1").replace(
+        "store.global.4 record, result",
+        "spread:b32 = shuffle result, 0\nstore.global.4 record, spread",
+    );
+    let mut before = kernel("", "", &body);
+    before.functions.values_mut().for_each(|function| function.lockstep = true);
+    let after = transform(&before, "O3");
+    assert!(after.to_string().contains("any_in_wave"));
+    assert_same_results(&before, &after, &random_records(&mut Rng::with_seed(1), THREADS), &body);
+}
+
+#[test]
 fn every_matrix_unit_gives_the_product() {
     let mut rng = Rng::with_seed(2);
     for &element in Element::ALL {

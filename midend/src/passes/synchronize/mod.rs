@@ -44,7 +44,8 @@ pub(crate) fn synchronize(
         let is_inside = |&call: &Value| {
             uniformity.defining_block(call).is_some_and(|at| spans.iter().any(|span| span.contains(at)))
         };
-        if let Some(call) = risk.waiting_calls.iter().find(is_inside).filter(|_| function.kernel().is_some())
+        if let Some(call) =
+            risk.waiting_calls.iter().copied().find(is_inside).filter(|_| function.kernel().is_some())
         {
             let message =
                 "this call cannot be inlined, and it waits for threads that may have taken another path";

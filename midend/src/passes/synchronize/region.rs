@@ -23,6 +23,8 @@ pub(super) enum Wait {
     /// Every other lane to leave the region too.
     Leave,
     Barrier,
+    /// The lanes of its warp that are further behind.
+    Rejoin,
     Collective(Collective),
 }
 
@@ -83,7 +85,8 @@ fn cut_span(
         cutter.gather_exits(&mut inside, exit);
     }
     for block in inside {
-        cutter.cut_block(block, risk.latches.contains(block), beyond);
+        let rejoins = cutter.function.lockstep && uniformity.lanes_meet_at(block);
+        cutter.cut_block(block, rejoins, risk.latches.contains(block), beyond);
     }
     cutter.region
 }
@@ -142,11 +145,14 @@ impl Cutter<'_> {
         inside.extend(own);
     }
 
-    fn cut_block(&mut self, mut block: Block, is_spin_latch: bool, beyond: Option<Block>) {
+    fn cut_block(&mut self, mut block: Block, rejoins: bool, is_spin_latch: bool, beyond: Option<Block>) {
         self.region.blocks.insert(block);
         let leaving =
             self.region.pauses.iter().position(|pause| Some(pause.resume) == beyond && pause.from == block);
         let mut insts = std::mem::take(&mut self.function.blocks[block].insts).into_iter().peekable();
+        if rejoins {
+            block = self.pause_at_end(block, Wait::Rejoin);
+        }
         let mut is_aligned = false;
         while let Some(inst) = insts.next() {
             let ends_at_barrier =

@@ -3,8 +3,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::spin;
-use crate::analysis::Uniformity;
-use crate::ir::{Block, Collective, Function, FunctionId, Module, Op, Space, Terminator, Type, Value};
+use crate::analysis::{Reach, Uniformity};
+use crate::ir::{Block, Collective, Function, Module, Op, Space, Terminator, Type, Value};
 
 /// Where lanes may have to yield.
 pub(super) struct Risk {
@@ -15,7 +15,7 @@ pub(super) struct Risk {
     /// The block that exits.
     pub exit: Option<Block>,
     /// The calls that may reach a collective or a barrier.
-    pub waiting_calls: EntitySet<Value>,
+    pub waiting_calls: Vec<Value>,
     /// One of them is a barrier, after which threads may be out of step at every later one.
     pub at_barrier: bool,
     /// The latches of all spin loops.
@@ -26,7 +26,7 @@ pub(super) struct Risk {
 type Deeds = u8;
 const BARRIER: Deeds = 1;
 const WRITE: Deeds = 2;
-const SHARED_WRITE: Deeds = 4;
+const ALIGNED: Deeds = 4;
 const COLLECTIVES: Deeds = !7;
 
 fn joining(kind: Collective) -> Deeds {
@@ -39,11 +39,23 @@ fn joining(kind: Collective) -> Deeds {
     }
 }
 
+/// How an operation meets other threads.
+fn meeting(op: Op) -> Deeds {
+    match op {
+        Op::Collective(kind) => joining(kind),
+        Op::Aligned => ALIGNED,
+        _ if op.waits() => BARRIER,
+        _ => 0,
+    }
+}
+
 pub(super) fn find(function: &Function, uniformity: &Uniformity, module: &Module) -> Option<Risk> {
     if !function.blocks.keys().any(|block| uniformity.branch_diverges(block)) {
         return None;
     }
-    let program = Program { function, waiting_calls: waiting_calls(function, module) };
+    let calls =
+        || function.insts().filter(|&inst| matches!(function[inst].op, Op::Call(_) | Op::CallIndirect));
+    let program = Program { function, callees: calls().next().map(|_| Reach::new(module, meeting)) };
     let mut latches = EntitySet::new();
     latches.extend(spin::spin_loops(function, uniformity).into_iter().map(|id| spin::latch(uniformity, id)));
     let (ahead, exits) = (program.deeds_ahead(uniformity), uniformity.loops.exits(&uniformity.cfg));
@@ -66,22 +78,17 @@ pub(super) fn find(function: &Function, uniformity: &Uniformity, module: &Module
         waiting.sort_unstable();
         waiting.dedup();
         calm.extend(waiting.is_empty().then_some(block));
-        let needed = program.deeds_needed(block) | if latches.contains(block) { WRITE } else { 0 };
+        let own = program.deeds_needed(block);
+        let needed = own | if latches.contains(block) { WRITE } else { 0 };
         let pending = waiting.iter().fold(0, |all, &at| all | ahead[at]);
         if needed & pending != 0 {
             blocks.push(block);
-            at_barrier |= needed & pending & (BARRIER | SHARED_WRITE) != 0;
+            at_barrier |= own & pending & (BARRIER | WRITE) != 0;
         }
         pass_on(uniformity, block, &waiting, &mut arriving);
     }
-    (!blocks.is_empty()).then_some(Risk {
-        blocks,
-        calm,
-        exit,
-        waiting_calls: program.waiting_calls,
-        at_barrier,
-        latches,
-    })
+    let waiting_calls = calls().filter(|&call| program.meetings_in(function[call].op) != 0).collect();
+    (!blocks.is_empty()).then_some(Risk { blocks, calm, exit, waiting_calls, at_barrier, latches })
 }
 
 /// Hands the blocks where lanes may wait on to each block that the wave can run next. A [`Sweep`] keeps one
@@ -105,24 +112,22 @@ fn pass_on(
 
 struct Program<'a> {
     function: &'a Function,
-    waiting_calls: EntitySet<Value>,
+    callees: Option<Reach<'a>>,
 }
 
 impl Program<'_> {
+    fn meetings_in(&self, call: Op) -> Deeds {
+        self.callees.as_ref().map_or(0, |callees| callees.of_call(call))
+    }
+
     /// What a block's instructions may wait for other lanes of the wave to do.
     fn deeds_needed(&self, block: Block) -> Deeds {
-        let (mut needed, mut is_aligned) = (0, false);
-        for &inst in &self.function.blocks[block].insts {
-            match self.function[inst].op {
-                Op::Aligned => is_aligned = true,
-                Op::Collective(kind) => needed |= joining(kind),
-                // A barrier also waits for the threads that only write and exit.
-                Op::Barrier => needed |= BARRIER | SHARED_WRITE,
-                _ if self.waiting_calls.contains(inst) => needed |= BARRIER | COLLECTIVES,
-                _ => {}
-            }
-        }
-        if is_aligned { self.of_other_warps(needed) } else { needed }
+        let ops = self.function.blocks[block].insts.iter().map(|&inst| self.function[inst].op);
+        let (own, called) =
+            ops.fold((0, 0), |(own, called), op| (own | meeting(op), called | self.meetings_in(op)));
+        // A barrier also waits for the threads that only write and exit.
+        let needed = (own | called) & !ALIGNED | if (own | called) & BARRIER != 0 { WRITE } else { 0 };
+        if own & ALIGNED != 0 { self.of_other_warps(needed) } else { needed }
     }
 
     /// The deeds that still matter when the thread's own warp is known to be with it.
@@ -156,41 +161,9 @@ impl Program<'_> {
                     self.function.as_constant(inst.args[inst.args.len() - 1]) == Some(Type::B32.mask());
                 joining(kind) | if needs_all { self.of_other_warps(later) } else { later }
             }
-            Op::Store(access) | Op::Atomic(_, access) => match access.space {
-                Space::Local => later,
-                Space::Global => later | WRITE,
-                _ => later | WRITE | SHARED_WRITE,
-            },
-            Op::Call(_) | Op::CallIndirect if self.waiting_calls.contains(value) => Deeds::MAX,
-            Op::Call(_) | Op::CallIndirect => later | WRITE,
+            Op::Store(access) | Op::Atomic(_, access) if access.space != Space::Local => later | WRITE,
+            Op::Call(_) | Op::CallIndirect => later | WRITE | self.meetings_in(inst.op),
             _ => later,
         }
     }
-}
-
-fn waiting_calls(function: &Function, module: &Module) -> EntitySet<Value> {
-    let mut calls = EntitySet::new();
-    let is_call = |op| matches!(op, Op::Call(_) | Op::CallIndirect);
-    if !function.insts().any(|inst| is_call(function[inst].op)) {
-        return calls;
-    }
-    let (mut waiting, pointed_to) =
-        (EntitySet::<FunctionId>::new(), crate::passes::dispatch::address_taken(module));
-    let waits = |waiting: &EntitySet<FunctionId>, op| match op {
-        Op::Call(callee) => waiting.contains(callee),
-        Op::CallIndirect => pointed_to.iter().any(|&callee| waiting.contains(callee)),
-        _ => op.waits(),
-    };
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (id, callee) in module.functions.iter().filter(|(_, callee)| callee.kernel().is_none()) {
-            if !waiting.contains(id) && callee.insts().any(|inst| waits(&waiting, callee[inst].op)) {
-                changed = waiting.insert(id);
-            }
-        }
-    }
-    calls.extend(
-        function.insts().filter(|&inst| is_call(function[inst].op) && waits(&waiting, function[inst].op)),
-    );
-    calls
 }

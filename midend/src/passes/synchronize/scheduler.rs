@@ -19,7 +19,8 @@ const WAIT_BITS: u64 = 4;
 const TURN: u64 = 0;
 const LEAVE: u64 = 1;
 const BARRIER: u64 = 2;
-const FIRST_COLLECTIVE: u64 = 3;
+const REJOIN: u64 = 3;
+const FIRST_COLLECTIVE: u64 = 4;
 
 /// What a lane brings to the meeting.
 #[derive(Clone)]
@@ -88,6 +89,9 @@ fn build_loop(function: &mut Function, region: &Region, luggage: &mut Luggage) {
     if region.pauses.iter().any(|pause| pause.wait == Wait::Barrier) {
         serve_barrier(&mut code, &mut lane);
     }
+    if region.pauses.iter().any(|pause| pause.wait == Wait::Rejoin) {
+        serve_join(&mut code, &mut lane);
+    }
     let stays = waits_for(&mut code, &met, IntCond::Ne, LEAVE);
     let (goes_on, mut again) = (code.emit(Op::AnyInWave, B1, &[stays]), lane.edge(header));
     again.args.push(served);
@@ -129,12 +133,26 @@ fn serve_barrier(code: &mut Appender<'_>, lane: &mut Lane) {
     release(code, lane, passes);
 }
 
+/// Once nothing else in a warp can run, the lanes at its earliest join do. Pauses are numbered in block order.
+fn serve_join(code: &mut Appender<'_>, lane: &mut Lane) {
+    let (waits, runs) =
+        (waits_for(code, lane, IntCond::Eq, REJOIN), waits_for(code, lane, IntCond::Eq, TURN));
+    let (first, last) = (code.constant(B32, 0), code.constant(B32, u64::MAX));
+    let unless_running = code.select(waits, lane.state, last);
+    let place = code.select(runs, first, unless_running);
+    let earliest = lower(code, Collective::Reduce(MinU), &[place, last]);
+    let is_earliest = code.compare(IntCond::Eq, place, earliest);
+    let goes = code.int(And, waits, is_earliest);
+    release(code, lane, goes);
+}
+
 impl Scheduler<'_> {
     fn pausing(&mut self, code: &mut Appender<'_>, number: u64, pause: &Pause) -> Lane {
         let wait = match pause.wait {
             Wait::Turn => TURN,
             Wait::Leave => LEAVE,
             Wait::Barrier => BARRIER,
+            Wait::Rejoin => REJOIN,
             Wait::Collective(kind) => {
                 self.kinds.extend((!self.kinds.contains(&kind)).then_some(kind));
                 FIRST_COLLECTIVE + self.kinds.iter().take_while(|&&other| other != kind).count() as u64

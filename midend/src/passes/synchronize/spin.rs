@@ -73,13 +73,13 @@ fn swayed_branches(
             for &inst in &data.insts {
                 let (op, reads) =
                     (function[inst].op, function[inst].args.iter().any(|&arg| values.contains(arg)));
-                let is_private = op
-                    .access()
-                    .is_some_and(|(access, _)| matches!(access.space, Space::Local | Space::Generic));
-                if is_private && matches!(op, Op::Store(_)) && !stored && (reads || latest.is_some()) {
+                let is_nearby = op.access().is_some_and(|(access, _)| {
+                    matches!(access.space, Space::Local | Space::Shared | Space::Generic)
+                });
+                if is_nearby && matches!(op, Op::Store(_)) && !stored && (reads || latest.is_some()) {
                     (stored, changed) = (true, true);
                 }
-                if reads || polls(block, op) || is_private && stored {
+                if reads || polls(block, op) || is_nearby && stored {
                     values.insert(inst);
                 }
             }
