@@ -126,7 +126,8 @@ fn function<'a>(tokens: &mut Tokens<'a>, symbols: &Symbols<'a>) -> Result<Functi
         tokens.expect("returns")?;
         FunctionKind::Device { params, results: tokens.list(|tokens| tokens.named("a type"))? }
     };
-    let function = Function::new(name, kind, keyword.location);
+    let mut function = Function::new(name, kind, keyword.location);
+    function.lockstep = tokens.eat("lockstep");
     if !tokens.eat("{") {
         return Ok(function);
     }
