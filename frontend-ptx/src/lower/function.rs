@@ -52,7 +52,7 @@ pub(super) struct Lowerer<'a> {
     pub arena_used: Local,
     pub scopes: Scopes<'a>,
     pub report: Report,
-    globals: &'a Globals<'a>,
+    pub globals: &'a Globals<'a>,
     body: &'a ast::Body<'a>,
     locals: FxHashMap<Cell, Local>,
     declarations: u32,

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Result;
 use super::link::Definition;
 use super::scope::{Callee, Symbol};
+use super::windows::HiddenShared;
 use super::{support, variable};
 use crate::ast::{self, Item, Linkage};
 use crate::diagnostic::{Quoted, Span};
@@ -21,6 +22,7 @@ pub(super) struct Globals<'a> {
     pub variable_count: u32,
     /// Whether a syntax error may have swallowed a declaration.
     pub incomplete: bool,
+    pub hidden_shared: Option<HiddenShared>,
     pub definitions: Vec<Definition<'a>>,
     /// The variables whose initialisers wait for every name to be known.
     declarations: Vec<(ir::VariableId, &'a ast::Variable<'a>)>,
@@ -43,6 +45,7 @@ impl<'a> Globals<'a> {
             stand_in: None,
             variable_count: 0,
             incomplete: tree.incomplete,
+            hidden_shared: None,
             definitions: Vec::new(),
             declarations: Vec::new(),
             names: FxHashMap::default(),

@@ -16,6 +16,7 @@ mod place;
 mod scope;
 mod support;
 mod variable;
+mod windows;
 
 use ptx2gcn_midend::ir;
 use rayon::prelude::*;
@@ -60,7 +61,9 @@ pub(crate) fn module(
         }
         units.push(library);
     }
+    let hidden_shared = windows::HiddenShared::declare(source, &mut module);
     for globals in &mut units {
+        globals.hidden_shared = hidden_shared;
         let problems = globals.initialize_variables(&mut module).into_iter();
         faults.extend(problems.filter_map(|(at, problem)| Some((at, report.place(problem)?))));
     }
@@ -101,6 +104,9 @@ pub(crate) fn module(
         module.functions.push(function);
     }
     link::settle_names(&units, &losers, &mut module);
+    if source.contains("isspacep") {
+        windows::resolve_space_tests(&mut module, &faults);
+    }
     module.add_hidden_variables();
     Lowering { module, instruction_count, faults }
 }

@@ -56,7 +56,6 @@ pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
     ("textures and surfaces", "istypep suld suq sured sust tex tld4 txq"),
     ("sparse matrices", "mma.sp mma.sp::ordered_metadata"),
     ("atomics on 128 bits", "atom.b128"),
-    ("tests for constant memory and parameters", "isspacep.const isspacep.param isspacep.param::entry"),
     (
         "clusters and multi-GPU memory",
         "*.shared::cluster barrier.cluster clusterlaunchcontrol fence.mbarrier_init getctarank mapa multimem \

@@ -8,7 +8,7 @@ use crate::lower::decode::Inst;
 use crate::lower::emit::{Values, ir_type};
 use crate::lower::form::forms;
 use crate::lower::function::Lowerer;
-use crate::lower::modifier::{TO, V2, V4, V8, VECTOR};
+use crate::lower::modifier::{PARAM, TO, V2, V4, V8, VECTOR};
 use crate::lower::operand::Fit;
 use crate::lower::scope::Symbol;
 use crate::report::Problem;
@@ -17,7 +17,7 @@ forms! {
     "mov"      [PRED | SCALARS | B128] () {}            => Pure(move_scalar);
     "mov"      [SCALARS] (V2 | V4) {}                   => Pure(move_vector);
     "cvta"     [U64] (SPACE) {TO}                       => Pure(convert_address);
-    "isspacep" [] (GLOBAL | SHARED | LOCAL) {}          => Pure(test_space);
+    "isspacep" [] (SPACE) {}                            => Pure(test_space);
 }
 
 /// The type and number of the elements of a vector that a scalar `mov` packs or unpacks.
@@ -100,7 +100,9 @@ fn convert_address(l: &mut Lowerer, inst: &Inst) -> Result {
 
 fn test_space(l: &mut Lowerer, inst: &Inst) -> Result {
     let [target, source] = inst.exactly()?;
-    let (address, space) = (l.read(source, Type::U64)?, l.space_of(inst));
+    let address = l.read(source, Type::U64)?;
+    // Here `.param` means the kernel's, in a device function too.
+    let space = if inst.has(PARAM) { ir::Space::Param } else { l.space_of(inst) };
     let inside = l.e.emit(Op::InSpace(space), ir::Type::B1, &[address]);
     l.write(target, Type::Pred, inside)
 }

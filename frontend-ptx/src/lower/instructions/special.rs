@@ -7,6 +7,7 @@ use crate::lower::Result;
 use crate::lower::emit::Emitter;
 use crate::lower::function::Lowerer;
 use crate::lower::operand::lane_index;
+use crate::lower::windows::{HiddenShared, RESERVED_BYTES};
 use crate::report::Problem;
 
 #[derive(Clone, Copy)]
@@ -14,6 +15,8 @@ pub(super) enum Register {
     /// Has `.x`, `.y` and `.z`.
     Dimensions(fn(Axis) -> Special),
     Scalar(fn(&mut Emitter) -> Value),
+    /// Tells of the layout of shared memory.
+    Layout(fn(HiddenShared, &mut Emitter) -> Value),
     /// `%envreg0` to `%envreg31`, which NVIDIA's driver fills. They read as zero.
     Environment,
     Unsupported,
@@ -32,6 +35,14 @@ pub(super) const REGISTERS: &[(&str, Register)] = {
         ("%smid", Scalar(|e| e.fact(Special::ComputeUnit))),
         ("%nsmid", Scalar(|e| e.word(Special::COMPUTE_UNITS))),
         ("%dynamic_smem_size", Scalar(|e| e.fact(Special::DynamicSharedSize))),
+        ("%total_smem_size", Layout(HiddenShared::total_size)),
+        ("%aggr_smem_size", Layout(HiddenShared::total_size)),
+        ("%reserved_smem_offset_begin", Layout(|shared, e| shared.reserved(e, 0))),
+        ("%reserved_smem_offset_end", Layout(|shared, e| shared.reserved(e, RESERVED_BYTES))),
+        ("%reserved_smem_offset_cap", Scalar(|e| e.word(RESERVED_BYTES))),
+        ("%reserved_smem_offset_0", Layout(|shared, e| shared.reserved(e, 0))),
+        // Cooperative groups keep 288 bytes here.
+        ("%reserved_smem_offset_1", Layout(|shared, e| shared.reserved(e, RESERVED_BYTES / 2))),
         ("%lanemask_eq", Scalar(|e| lane_mask(e, 1, false))),
         ("%lanemask_ge", Scalar(|e| lane_mask(e, !0, false))),
         ("%lanemask_gt", Scalar(|e| lane_mask(e, !1, false))),
@@ -47,9 +58,8 @@ pub(super) const REGISTERS: &[(&str, Register)] = {
 };
 
 /// The special registers that have no right value here, without their trailing numbers.
-pub(super) const UNSUPPORTED: &str = "%pm %gridid %total_smem_size %aggr_smem_size %current_graph_exec \
-    %is_explicit_cluster %clusterid %nclusterid %cluster_ctaid %cluster_nctaid %cluster_ctarank %cluster_nctarank \
-    %reserved_smem_offset_ %reserved_smem_offset_begin %reserved_smem_offset_end %reserved_smem_offset_cap";
+pub(super) const UNSUPPORTED: &str = "%pm %gridid %current_graph_exec \
+    %is_explicit_cluster %clusterid %nclusterid %cluster_ctaid %cluster_nctaid %cluster_ctarank %cluster_nctarank";
 
 pub(super) const LARGEST_BLOCK: u32 = 1024;
 
@@ -85,8 +95,11 @@ pub(in crate::lower) fn read(
         }
         (Register::Dimensions(_), _) => refuse("needs `.x`, `.y` or `.z`"),
         (Register::Scalar(value), None) => Ok(value(&mut l.e)),
+        (Register::Layout(value), None) => Ok(value(l.globals.hidden_shared?, &mut l.e)),
         (Register::Environment, None) => Ok(environment(l, name)),
-        (Register::Scalar(_) | Register::Environment, Some(_)) => refuse("has no parts"),
+        (Register::Scalar(_) | Register::Layout(_) | Register::Environment, Some(_)) => {
+            refuse("has no parts")
+        }
         (Register::Unsupported, _) => refuse("is not supported"),
     })
 }

@@ -1,0 +1,138 @@
+//! The parts of PTX's memory map that AMD GPUs lack: shared memory that is reserved for the system, and the
+//! generic windows of constant memory and of a kernel's arguments.
+
+use ptx2gcn_midend::ir::{self, Builder, Extent, IntCond, IntOp, Op, Space, Special, Symbol, Type, Value};
+use rustc_hash::FxHashSet;
+
+use super::emit::Emitter;
+use super::partial::Fault;
+
+/// As much as an sm_80 GPU reserves in each block.
+pub(super) const RESERVED_BYTES: u32 = 1024;
+
+/// The shared variables that special registers stand for.
+#[derive(Clone, Copy)]
+pub(super) struct HiddenShared {
+    reserved: ir::VariableId,
+    /// External, and so placed after all the others.
+    end: ir::VariableId,
+}
+
+impl HiddenShared {
+    /// Adds them if `source` names such a register. They take room only in the kernels that use them.
+    pub fn declare(source: &str, module: &mut ir::Module) -> Option<Self> {
+        let mut before = source.match_indices("_smem_").map(|(at, _)| &source[..at]);
+        before.find(|text| ["%total", "%aggr", "%reserved"].iter().any(|word| text.ends_with(word)))?;
+        // No PTX name holds a dot.
+        let mut add = |name: &str, size, align| {
+            module.variables.push(ir::Variable {
+                name: name.into(),
+                space: Space::Shared,
+                extent: Extent { size, align },
+                external: size == 0,
+                init: Vec::new(),
+                addresses: Vec::new(),
+                location: ir::Location::default(),
+            })
+        };
+        Some(Self {
+            reserved: add("ptx2gcn.reserved", RESERVED_BYTES, 16),
+            end: add("ptx2gcn.shared_end", 0, 1),
+        })
+    }
+
+    /// The address of a byte of the reserved area.
+    pub fn reserved(self, e: &mut Emitter, offset: u32) -> Value {
+        let start = e.emit(Op::Address(Symbol::Variable(self.reserved)), Type::B32, &[]);
+        e.int_imm(IntOp::Add, start, offset.into())
+    }
+
+    /// The bytes of shared memory that the block has.
+    pub fn total_size(self, e: &mut Emitter) -> Value {
+        let fixed = e.emit(Op::Address(Symbol::Variable(self.end)), Type::B32, &[]);
+        let dynamic = e.fact(Special::DynamicSharedSize);
+        e.int(IntOp::Add, fixed, dynamic)
+    }
+}
+
+/// Constants and arguments lie in global memory, so only their addresses tell them from the rest of it. Those
+/// are all known once every function has been lowered. Until then `isspacep` is an `InSpace` of any space.
+pub(super) fn resolve_space_tests(module: &mut ir::Module, faults: &[Fault]) {
+    let faulty: FxHashSet<_> = faults.iter().filter_map(|&(at, _)| at).collect();
+    let constants: Vec<_> = (module.variables.iter())
+        .filter(|(_, variable)| variable.space == Space::Const && !variable.external)
+        .map(|(id, variable)| (Symbol::Variable(id), variable.extent.size))
+        .filter(|(symbol, _)| !faulty.contains(symbol))
+        .collect();
+    let argument_bytes = |function: &ir::Function| function.kernel().map(ir::KernelInfo::params_end);
+    let most_argument_bytes = module.functions.values().filter_map(argument_bytes).max().unwrap_or(0);
+
+    for function in module.functions.values_mut() {
+        let arguments = argument_bytes(function).unwrap_or(most_argument_bytes);
+        for block in function.blocks.keys() {
+            let insts = std::mem::take(&mut function.blocks[block].insts);
+            let mut b = Appender { function, block, location: ir::Location::default() };
+            for inst in insts {
+                if let Op::InSpace(space) = b.function[inst].op {
+                    b.resolve(inst, space, &constants, arguments);
+                }
+                b.function.blocks[block].insts.push(inst);
+            }
+        }
+    }
+}
+
+struct Appender<'f> {
+    function: &'f mut ir::Function,
+    block: ir::Block,
+    location: ir::Location,
+}
+
+impl Builder for Appender<'_> {
+    fn function(&mut self) -> &mut ir::Function {
+        self.function
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let value = self.function.create(op, ty, args, self.location);
+        self.function.blocks[self.block].insts.push(value);
+        value
+    }
+}
+
+impl Appender<'_> {
+    /// Turns `test` into "in the one range, and not in the other". PTX puts the arguments' window inside the
+    /// global one, and that of constants outside it.
+    fn resolve(&mut self, test: Value, space: Space, constants: &[(Symbol, u32)], argument_bytes: u32) {
+        let pointer = self.function[test].args[0];
+        self.location = self.function[test].location;
+        let (included, excluded) = match space {
+            Space::Const => (self.is_constant(pointer, constants), self.constant(Type::B1, 0)),
+            Space::Param => {
+                let base = self.emit(Op::Special(Special::ParamBase), Type::B64, &[]);
+                (self.is_within(pointer, base, argument_bytes), self.constant(Type::B1, 0))
+            }
+            Space::Global if !constants.is_empty() => {
+                (self.emit(Op::InSpace(space), Type::B1, &[pointer]), self.is_constant(pointer, constants))
+            }
+            _ => return,
+        };
+        let args = [included, self.not(excluded)];
+        self.function[test].op = Op::Int(IntOp::And);
+        self.function[test].args = args.into_iter().collect();
+    }
+
+    fn is_constant(&mut self, pointer: Value, constants: &[(Symbol, u32)]) -> Value {
+        let never = self.constant(Type::B1, 0);
+        constants.iter().fold(never, |found, &(symbol, size)| {
+            let start = self.emit(Op::Address(symbol), Type::B64, &[]);
+            let inside = self.is_within(pointer, start, size);
+            self.int(IntOp::Or, found, inside)
+        })
+    }
+
+    fn is_within(&mut self, pointer: Value, start: Value, size: u32) -> Value {
+        let offset = self.int(IntOp::Sub, pointer, start);
+        self.compare_imm(IntCond::LtU, offset, size.into())
+    }
+}
