@@ -81,6 +81,7 @@ pub(super) fn lower(globals: &Globals, function: &ast::Function, text: &str) -> 
         block: Block::ENTRY,
         location,
     };
+    e.function.lockstep = globals.lockstep;
     e.function.add_block();
     let (arena_used, nothing) = (e.ssa.declare(ir::Type::B32), e.word(0));
     e.write(arena_used, nothing);

@@ -9,7 +9,7 @@ use super::Result;
 use super::link::Definition;
 use super::scope::{Callee, Symbol};
 use super::windows::HiddenShared;
-use super::{support, variable};
+use super::{architecture, support, variable};
 use crate::ast::{self, Item, Linkage};
 use crate::diagnostic::{Quoted, Span};
 use crate::report::{Problem, Report};
@@ -22,6 +22,8 @@ pub(super) struct Globals<'a> {
     pub variable_count: u32,
     /// Whether a syntax error may have swallowed a declaration.
     pub incomplete: bool,
+    /// Whether the target is older than sm_70, whose threads are scheduled one by one.
+    pub lockstep: bool,
     pub hidden_shared: Option<HiddenShared>,
     pub definitions: Vec<Definition<'a>>,
     /// The variables whose initialisers wait for every name to be known.
@@ -45,6 +47,7 @@ impl<'a> Globals<'a> {
             stand_in: None,
             variable_count: 0,
             incomplete: tree.incomplete,
+            lockstep: tree.target.iter().find_map(|word| architecture(word)).is_some_and(|sm| sm < 70),
             hidden_shared: None,
             definitions: Vec::new(),
             declarations: Vec::new(),

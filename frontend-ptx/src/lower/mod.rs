@@ -111,11 +111,16 @@ pub(crate) fn module(
     Lowering { module, instruction_count, faults }
 }
 
+/// The number in a target such as `sm_90a`.
+fn architecture(word: &str) -> Option<u32> {
+    let number = word.strip_prefix("sm_").or(word.strip_prefix("compute_"))?;
+    number.trim_end_matches(['a', 'f']).parse().ok()
+}
+
 fn check_header(tree: &ast::Module) -> Result {
     const OPTIONS: [&str; 3] = ["texmode_unified", "texmode_independent", "debug"];
     for &word in tree.target.iter().filter(|word| !OPTIONS.contains(word)) {
-        let number = word.strip_prefix("sm_").or(word.strip_prefix("compute_"));
-        match number.and_then(|number| number.trim_end_matches(['a', 'f']).parse::<u32>().ok()) {
+        match architecture(word) {
             Some(20..) => {}
             Some(_) => return Err(Problem::new(word, "targets before `sm_20` are not supported")),
             None => {

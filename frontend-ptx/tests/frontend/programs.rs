@@ -68,3 +68,13 @@ fn common_cases_stay_small() {
                 @p1 ld.acquire.gpu.u32 r2, [io]; @p1 add.u32 r2, r2, r1; @p1 st.global.u8 [io], r2;";
     insta::assert_snapshot!(lower(&module("", body)));
 }
+
+#[test]
+fn functions_for_targets_before_sm_70_count_on_lockstep() {
+    for (target, lockstep) in [("sm_52, debug", true), ("sm_62", true), ("sm_70", false), ("sm_100a", false)]
+    {
+        let module = crate::lower(&crate::module(".func f() { ret; }", "call f;").replace("sm_90", target));
+        let flags: Vec<_> = module.functions.values().map(|function| function.lockstep).collect();
+        assert_eq!(flags, [lockstep; 2], "{target}");
+    }
+}
