@@ -8,10 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use libtest_mimic::Trial;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
+use ptx2gcn::OptLevel;
 use ptx2gcn_isa_amdgpu::object::CodeObject;
 use ptx2gcn_launch::Launch;
 
-use crate::{Case, TARGETS, compile, output};
+use crate::engines::options;
+use crate::{Case, TARGETS, output};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -26,19 +28,22 @@ pub fn trial(case: &Case, mcpu: &'static str) -> Trial {
         let llvm =
             LLVM.as_ref().context("LLVM 22 is missing: set LLVM_BIN, or put llvm-config-22 on the PATH")?;
         let ptx = Launch::load(&path)?.ptx;
-        let levels = if mcpu == TARGETS[0] { &["-O0", "-O3"][..] } else { &["-O3"] };
-        levels.iter().try_for_each(|&level| check(llvm, &ptx, mcpu, level, scratch).context(level))
+        let levels = if mcpu == TARGETS[0] { &[OptLevel::O0, OptLevel::O3][..] } else { &[OptLevel::O3] };
+        levels
+            .iter()
+            .try_for_each(|&level| check(llvm, &ptx, mcpu, level, scratch).context(format!("{level:?}")))
     };
     let trial = crate::trial(format!("llvm-mc{mcpu}::{}", case.name), test);
     if LLVM.is_some() || required { trial } else { trial.with_kind("needs LLVM 22").with_ignored_flag(true) }
 }
 
-fn check(llvm: &Path, ptx: &Path, mcpu: &str, level: &str, scratch: &Path) -> Result<()> {
+fn check(llvm: &Path, ptx: &Path, mcpu: &str, level: OptLevel, scratch: &Path) -> Result<()> {
     let (listing, relocatable) = (scratch.join("module.s"), scratch.join("module.o"));
-    fs::write(&listing, compile(ptx, &[mcpu, level, "-S"])?)?;
+    let compiled = ptx2gcn::compile(&fs::read(ptx)?, &options(mcpu)?.opt_level(level).assembly(true))?;
+    fs::write(&listing, compiled.assembly.context("there is no listing")?)?;
     let flags = ["-triple=amdgcn-amd-amdhsa", mcpu, "-filetype=obj", "-o"];
     output(Command::new(llvm.join("llvm-mc")).args(flags).args([&relocatable, &listing]))?;
-    let (ours, theirs) = (compile(ptx, &[mcpu, level])?, fs::read(&relocatable)?);
+    let (ours, theirs) = (compiled.code_object, fs::read(&relocatable)?);
 
     let (our_elf, their_elf) = (Elf::parse(&ours[..])?, Elf::parse(&theirs[..])?);
     let our_text = our_elf.section_by_name(".text").context("no .text")?.data()?;

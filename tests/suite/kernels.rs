@@ -4,16 +4,23 @@ use std::fs;
 
 use anyhow::{Context, ensure};
 use libtest_mimic::Trial;
+use ptx2gcn::{OptLevel, Options};
 use ptx2gcn_launch::Launch;
+use ptx2gcn_midend::pipeline::Watch;
 
+use crate::engines::simulate;
 use crate::{Case, TARGETS, compile, output, ptx2gcn, trial};
 
-type Way = (&'static str, &'static [&'static str]);
+type Adjustment = fn(Options) -> Options;
 
-const FOR_EVERY_TARGET: &[Way] =
-    &[("sim-O3", &["-O3"]), ("few-registers-O0", &["-O0", "--register-limit=16"])];
+/// Through the library.
+const FOR_EVERY_TARGET: &[(&str, Adjustment)] = &[
+    ("sim-O3", |options| options),
+    ("few-registers-O0", |options| options.opt_level(OptLevel::O0).stress(Some(16), Watch::default().verify)),
+];
 
-const FOR_ONE_TARGET: &[Way] = &[
+/// Through the command.
+const FOR_ONE_TARGET: &[(&str, &[&str])] = &[
     ("ir-O0", &["--on=ir", "-O0"]),
     ("ir-O3", &["--on=ir", "-O3"]),
     ("sim-O0", &["-O0"]),
@@ -25,15 +32,18 @@ const FOR_ONE_TARGET: &[Way] = &[
 ];
 
 pub fn trials(case: &Case) -> impl Iterator<Item = Trial> {
-    let everywhere = TARGETS.iter().flat_map(|mcpu| FOR_EVERY_TARGET.iter().map(move |way| (way, mcpu)));
-    let runs =
-        everywhere.chain(FOR_ONE_TARGET.iter().map(|way| (way, &TARGETS[0]))).map(|(&(way, flags), mcpu)| {
-            let path = case.path.clone();
-            trial(format!("{way}{mcpu}::{}", case.name), move |_| {
-                output(ptx2gcn().arg("run").arg(path).arg(mcpu).args(flags)).map(drop)
-            })
-        });
-    runs.chain([through_ir_text(case)]).chain(as_recorded(case))
+    let ways = TARGETS.iter().flat_map(|mcpu| FOR_EVERY_TARGET.iter().map(move |way| (way, mcpu)));
+    let everywhere = ways.map(|(&(way, adjust), mcpu)| {
+        let path = case.path.clone();
+        trial(format!("{way}{mcpu}::{}", case.name), move |_| simulate(&path, mcpu, adjust).map(drop))
+    });
+    let on_first = FOR_ONE_TARGET.iter().map(|&(way, flags)| {
+        let (path, mcpu) = (case.path.clone(), &TARGETS[0]);
+        trial(format!("{way}{mcpu}::{}", case.name), move |_| {
+            output(ptx2gcn().arg("run").arg(path).arg(mcpu).args(flags)).map(drop)
+        })
+    });
+    everywhere.chain(on_first).chain([through_ir_text(case)]).chain(as_recorded(case))
 }
 
 /// The IR that is printed compiles again, to code that is still right.

@@ -2,6 +2,7 @@
 //! `docs/testing.md` says how to add one.
 
 mod assembly;
+mod engines;
 mod families;
 mod kernels;
 mod sabotage;

@@ -11,17 +11,11 @@ use libtest_mimic::Trial;
 use ptx2gcn_launch::Array;
 use xtask::sweep::{AllValues, Form, OUTPUT, Recording, forms};
 
-use crate::{TARGETS, output, ptx2gcn, trial};
+use crate::engines::{ENGINES, Engine};
+use crate::{TARGETS, ptx2gcn, trial};
 
 /// How many differing cases a failure shows.
 const EXAMPLES: usize = 4;
-/// In the order of the columns of `differences.txt`.
-pub const ENGINES: &[&str] = &[
-    "--on=ir",
-    "--on=sim",
-    #[cfg(feature = "llvm")]
-    "--backend=llvm",
-];
 
 pub fn trials() -> Result<Vec<Trial>> {
     let file = xtask::workspace().join("tests/hardware/sweeps.zlib");
@@ -46,18 +40,16 @@ pub fn trials() -> Result<Vec<Trial>> {
     let all_values = AllValues::batches(&forms()?).into_iter().map(|batch| {
         trial(format!("all-values::{}", batch.name()), move |scratch| {
             let (launch, expected) = (batch.write_launch(scratch)?, batch.expected()?);
-            ENGINES.iter().try_for_each(|&engine| {
-                batch.check(&results(&launch, engine, scratch)?, &expected).context(engine)
-            })
+            ENGINES
+                .iter()
+                .try_for_each(|&engine| batch.check(&results(&launch, engine)?, &expected).context(engine))
         })
     });
     Ok(sweeps.chain(all_values).collect())
 }
 
-fn results(launch: &Path, engine: &str, scratch: &Path) -> Result<Array> {
-    let saved = scratch.join("saved");
-    output(ptx2gcn().arg("run").arg(launch).args([&TARGETS[0], engine, "--save"]).arg(&saved))?;
-    Ok(Array::from_npy(&fs::read(saved.join(format!("{OUTPUT}.npy")))?)?)
+fn results(launch: &Path, engine: Engine) -> Result<Array> {
+    engine.run(launch, &TARGETS[0])?.remove(OUTPUT).context("the results are missing")
 }
 
 fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<Vec<String>> {
@@ -76,8 +68,8 @@ fn disagreements(form: &Form, recording: &Recording, scratch: &Path) -> Result<V
         }
         (None, defined) => ("the definition", defined.context("it has no recording and no definition")?),
     };
-    for (engine, known) in ENGINES.iter().zip(known_differences(form)?) {
-        let differences = form.differences(&results(&launch, engine, scratch)?, &reference);
+    for (&engine, known) in ENGINES.iter().zip(known_differences(form)?) {
+        let differences = form.differences(&results(&launch, engine)?, &reference);
         let (count, examples) =
             (differences.len(), differences[..differences.len().min(EXAMPLES)].join("; "));
         if count != known {

@@ -14,8 +14,8 @@ use ptx2gcn_launch::{Array, Element};
 use xtask::Random;
 use xtask::sweep::{Format, format};
 
-use crate::sweeps::ENGINES;
-use crate::{TARGETS, output, ptx2gcn, trial};
+use crate::engines::{ENGINES, Engine, NATIVE};
+use crate::{TARGETS, trial};
 
 /// Three warps, so that one wave of 64 is full and another is not.
 const THREADS: usize = 96;
@@ -34,12 +34,12 @@ const FAMILIES: &[Family] = &[
 
 pub fn trials() -> impl Iterator<Item = Trial> {
     let on_first = ENGINES.iter().map(|&engine| (engine, &TARGETS[0]));
-    let ways = on_first.chain(TARGETS[1..].iter().map(|mcpu| ("--on=sim", mcpu)));
+    let ways = on_first.chain(TARGETS[1..].iter().map(|mcpu| (NATIVE, mcpu)));
     ways.flat_map(|(engine, mcpu)| {
         FAMILIES.iter().map(move |&(family, programs)| {
             trial(format!("family::{family}{engine}{mcpu}"), move |scratch| {
                 let problem = |program: Program| {
-                    let error = program.run(&[engine, mcpu], scratch).err()?;
+                    let error = program.run(engine, mcpu, scratch).err()?;
                     Some(format!("{}: {error:#}\n", program.name))
                 };
                 let problems: String = programs().into_iter().filter_map(problem).collect();
@@ -137,7 +137,7 @@ impl Program {
         )
     }
 
-    fn run(&self, flags: &[&str], folder: &Path) -> Result<()> {
+    fn run(&self, engine: Engine, mcpu: &str, folder: &Path) -> Result<()> {
         let launch = format!(
             "ptx = 'kernel.ptx'\nkernel = 'test'\ngrid = [1]\nblock = [{THREADS}]\nargs = [{{ ptr = 'io' }}]\n\
              buffers.io = {{ data = 'before.npy', expect = 'after.npy' }}\n"
@@ -147,7 +147,7 @@ impl Program {
         for (name, bytes) in [("before.npy", &self.before), ("after.npy", &self.after)] {
             fs::write(folder.join(name), Array::flat(Element::Unsigned(4), bytes.clone()).to_npy())?;
         }
-        output(ptx2gcn().arg("run").arg(folder.join("launch.toml")).args(flags)).map(drop)
+        engine.run(&folder.join("launch.toml"), mcpu).map(drop)
     }
 }
 
