@@ -51,7 +51,7 @@ impl Selector<'_> {
     fn read_hardware(&mut self, opcode: Opcode, simm16: u16) -> Words {
         let words = self.emit_with_results(
             opcode,
-            &[Words::new(); 0],
+            &[] as &[Words],
             Modifiers { simm16, ..Modifiers::default() },
             Mode::default(),
         );
