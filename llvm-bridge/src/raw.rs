@@ -9,7 +9,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
-use inkwell::llvm_sys::{LLVMDiagnosticSeverity, core};
+use inkwell::llvm_sys::{LLVMDiagnosticSeverity, core, debuginfo};
 use inkwell::values::{AsValueRef, InstructionOpcode, InstructionValue, IntValue, PointerValue};
 
 /// `base + bytes`, with no promise that it stays inside an object.
@@ -54,6 +54,21 @@ pub(crate) fn set_sync_scope(context: &Context, instruction: InstructionValue<'_
     unsafe {
         let id = core::LLVMGetSyncScopeID(context.raw(), scope.as_ptr().cast(), scope.len());
         core::LLVMSetAtomicSyncScopeID(instruction.as_value_ref(), id);
+    }
+}
+
+/// Tells LLVM not to unroll the loop that this branch closes.
+pub(crate) fn keep_rolled(context: &Context, branch: InstructionValue<'_>) {
+    let hint = context.metadata_node(&[context.metadata_string("llvm.loop.unroll.disable").into()]);
+    // SAFETY: the counts are the arrays', and replacing the temporary node frees it.
+    unsafe {
+        // A loop's node names itself first.
+        let itself = debuginfo::LLVMTemporaryMDNode(context.raw(), std::ptr::null_mut(), 0);
+        let mut operands = [itself, core::LLVMValueAsMetadata(hint.as_value_ref())];
+        let node = core::LLVMMDNodeInContext2(context.raw(), operands.as_mut_ptr(), operands.len());
+        debuginfo::LLVMMetadataReplaceAllUsesWith(itself, node);
+        let node = core::LLVMMetadataAsValue(context.raw(), node);
+        core::LLVMSetMetadata(branch.as_value_ref(), context.get_kind_id("llvm.loop"), node);
     }
 }
 

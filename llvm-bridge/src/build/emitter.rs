@@ -105,7 +105,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 self.location = source[inst].location;
                 self.values[inst] = self.translate(inst)?;
             }
-            self.terminate(&source.blocks[block].terminator)?;
+            self.terminate(block)?;
         }
         self.builder.position_at_end(self.prologue);
         self.builder.build_unconditional_branch(self.block(Block::ENTRY))?;
@@ -187,7 +187,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }))
     }
 
-    fn terminate(&self, terminator: &Terminator) -> Result<()> {
+    fn terminate(&self, block: Block) -> Result<()> {
+        let terminator = &self.source.blocks[block].terminator;
         for edge in terminator.edges() {
             for (&param, &arg) in self.source.blocks[edge.target].params.iter().zip(&edge.args) {
                 let phi = self.phis[param].ok_or_else(|| Error::internal("an edge leads to the entry"))?;
@@ -195,7 +196,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
         }
         match terminator {
-            Terminator::Jump(edge) => self.builder.build_unconditional_branch(self.block(edge.target))?,
+            Terminator::Jump(edge) => {
+                let jump = self.builder.build_unconditional_branch(self.block(edge.target))?;
+                // A kernel may have a thousand loops for matrix products. Unrolled, they take LLVM many minutes.
+                let header = &self.source.blocks[edge.target].insts;
+                if edge.target <= block && header.iter().any(|&inst| self.source[inst].op == Op::Shuffle) {
+                    crate::raw::keep_rolled(self.unit.context, jump);
+                }
+                jump
+            }
             Terminator::Branch(condition, [a, b]) => {
                 let condition = self.int(*condition)?;
                 self.builder.build_conditional_branch(
